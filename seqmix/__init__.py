@@ -1,0 +1,25 @@
+"""Train sequence-to-sequence models on the score they are judged by."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from seqmix.errors import DivergedError, SeqmixError
+
+if TYPE_CHECKING:
+    from seqmix import optim
+    from seqmix.config import Config
+    from seqmix.inference import Run, load
+    from seqmix.training import fit
+
+__all__ = ["Config", "DivergedError", "Run", "SeqmixError", "fit", "load", "optim"]
+
+_HOMES = {"Config": "config", "Run": "inference", "load": "inference", "fit": "training"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `seqmix score` and `seqmix.optim` load only what they need."""
+    if name == "optim":
+        return importlib.import_module("seqmix.optim")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"seqmix.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'seqmix' has no attribute {name!r}")

@@ -1,0 +1,30 @@
+"""Score a file of outputs with sacrebleu."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import get_args
+
+from seqmix.cli.output import write_lines
+from seqmix.config.schema import Metric, Tokenize
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("output", type=Path, metavar="OUTPUT")
+    parser.add_argument("--ref", action="append", required=True, help="repeat for more references")
+    parser.add_argument("--metric", choices=get_args(Metric), default="bleu")
+    parser.add_argument(
+        "--tokenize", choices=get_args(Tokenize), default="13a", help="`none` for tokenised files"
+    )
+    parser.add_argument("--json", action="store_true", help="print metric, score and signature")
+
+
+def run(arguments: Namespace) -> None:
+    from seqmix.data.datasets import locate
+    from seqmix.data.lines import read_aligned
+    from seqmix.scoring import score
+
+    outputs, *references = read_aligned(arguments.output, *map(locate, arguments.ref))
+    result = score(outputs, references, arguments.metric, arguments.tokenize)
+    text = f"{result.metric} {result.score:.2f} ({result.signature})"
+    write_lines([json.dumps(result._asdict()) if arguments.json else text])

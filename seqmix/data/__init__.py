@@ -1,0 +1,1 @@
+"""From text files to padded batches, in NumPy."""

@@ -1,0 +1,98 @@
+"""Length buckets, and the order in which a stage sees the data.
+
+Loops on the device stop at a batch's real length, so what matters is that a batch holds pairs of
+like length. A bucket only fixes a padded shape to compile for, and a few are enough.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmix.data.ragged import FILLER, Ragged
+from seqmix.tokens import Batch
+
+MAX_BUCKETS = 4
+_WORTH_COMPILING = 0.2  # the share of padded positions that a further bucket must save
+
+
+class Examples(NamedTuple):
+    source: Ragged
+    target: Ragged
+    reference: Ragged
+
+    def pad(self, indices: np.ndarray, shape: "Shape") -> Batch:
+        return Batch(
+            self.source.pad(indices, shape.source),
+            self.target.pad(indices, shape.target),
+            self.reference.pad(indices, shape.target),  # no text has more words than tokens
+        )
+
+
+class Shape(NamedTuple):
+    rows: int
+    source: int
+    target: int
+
+
+def bucket_bounds(sizes: np.ndarray) -> list[int]:
+    """The longest size in each bucket. Greedily adds the bound that saves the most padding."""
+    candidates, counts = np.unique(sizes, return_counts=True)
+
+    def padded(bounds: list[int]) -> int:
+        return int(np.array(bounds)[np.searchsorted(bounds, candidates)] @ counts)
+
+    bounds = [int(candidates[-1])]
+    while len(bounds) < MAX_BUCKETS:
+        finer = min((sorted({*bounds, int(bound)}) for bound in candidates), key=padded)
+        if padded(finer) > (1 - _WORTH_COMPILING) * padded(bounds):
+            break
+        bounds = finer
+    return bounds
+
+
+class Batcher:
+    """Says which pairs each update sees, from the seed, the stage and the update's number alone.
+
+    The sequence of buckets follows from the data only. The seed picks among pairs of equal size,
+    where a pair's size is the length of its longer side.
+    """
+
+    def __init__(self, examples: Examples, rows: int | None, tokens: int | None = None) -> None:
+        self.examples = examples
+        source, target = examples.source.lengths, examples.target.lengths
+        self._sizes = np.maximum(source, target)
+        bounds = bucket_bounds(self._sizes)
+        bucket_of_pair = np.searchsorted(bounds, self._sizes)
+
+        shapes, buckets, counts = [], [], []
+        for bucket, bound in enumerate(bounds):
+            inside = bucket_of_pair == bucket
+            pairs = int(inside.sum())
+            batches = -(-pairs // (rows or max((tokens or 0) // bound, 1)))
+            # Spread evenly, as a last batch of a few pairs would make a full-sized, noisy update.
+            counts += [len(part) for part in np.array_split(np.arange(pairs), batches)]
+            buckets += [bucket] * batches
+            shapes.append(
+                Shape(counts[-batches], int(source[inside].max()), int(target[inside].max()))
+            )
+        self.shapes = tuple(shapes)
+        self.envelope = Shape(*map(max, zip(*shapes, strict=True)))
+        self.batches_per_epoch = len(buckets)
+        self._buckets = np.array(buckets, np.int32)
+        self._is_real = np.arange(self.envelope.rows) < np.array(counts)[:, None]
+        self._epoch = lru_cache(maxsize=2)(self._plan_epoch)
+
+    def choose(self, seed: int, stage: int, steps: range) -> tuple[np.ndarray, np.ndarray]:
+        """For each update, its bucket and the indices of its pairs, filled up with `FILLER`."""
+        places = (divmod(step, self.batches_per_epoch) for step in steps)
+        chosen = [[x[batch] for x in self._epoch(seed, stage, epoch)] for epoch, batch in places]
+        buckets, indices = map(np.stack, zip(*chosen, strict=True))
+        return buckets, indices
+
+    def _plan_epoch(self, seed: int, stage: int, epoch: int) -> tuple[np.ndarray, np.ndarray]:
+        tie_breaks = np.random.default_rng([1, stage, epoch, seed]).random(len(self._sizes))
+        indices = np.full(self._is_real.shape, FILLER)
+        indices[self._is_real] = np.lexsort((tie_breaks, self._sizes))
+        order = np.random.default_rng([2, stage, epoch]).permutation(self.batches_per_epoch)
+        return self._buckets[order], indices[order]

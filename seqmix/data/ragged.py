@@ -1,0 +1,26 @@
+"""Rows of unequal length, stored end to end."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from seqmix.tokens import END, Sequences
+
+FILLER = -1  # in place of a row's index: a row of length 0
+
+
+class Ragged:
+    def __init__(self, rows: Iterable[Sequence[int]], dtype: DTypeLike = np.int32) -> None:
+        rows = list(rows)
+        self.lengths = np.fromiter(map(len, rows), np.int32)
+        self.values = np.fromiter(chain.from_iterable(rows), dtype)
+        self._starts = np.cumsum(self.lengths) - self.lengths
+
+    def pad(self, indices: np.ndarray, width: int) -> Sequences:
+        """The rows at `indices`, an array of any shape, each padded to `width`."""
+        lengths = np.where(indices == FILLER, 0, self.lengths[indices])
+        positions = np.arange(width)
+        ids = self.values.take(self._starts[indices][..., None] + positions, mode="clip")
+        return Sequences(np.where(positions < lengths[..., None], ids, END), lengths)

@@ -1,0 +1,87 @@
+"""The one loop that generates, for greedy decoding and for every training objective."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+from jaxtyping import Bool, Float, Int
+
+from seqmix import noise
+from seqmix.decoding import selection
+from seqmix.protocol import Memory, Model, State
+from seqmix.tokens import END, Sequences
+
+Chooser = Callable[[Float[Array, "batch vocabulary"], Array], Int[Array, " batch"]]
+
+
+class Rollout(NamedTuple):
+    tokens: Sequences
+    cut_off: Bool[Array, " batch"]  # it reached its limit without END
+
+
+class _Carry(NamedTuple):
+    state: State
+    token: Int[Array, " batch"]
+    lengths: Int[Array, " batch"]
+    ended: Bool[Array, " batch"]
+
+
+def sampler(key: Array, temperature: ArrayLike = 1.0) -> Chooser:
+    def choose(logits: Array, position: Array) -> Array:
+        uniforms = noise.uniform(key, "sample", position, (len(logits), 2))
+        return selection.draw(logits * (1 / temperature), uniforms)
+
+    return choose
+
+
+def rollout(
+    model: Model,
+    memory: Memory,
+    choose: Chooser,
+    limits: Int[Array, " batch"],
+    gold: Int[Array, "batch time"],
+    use_gold: Bool[Array, "batch time"],
+    dropout_key: Array | None = None,
+) -> Rollout:
+    """Emit the `gold` token where `use_gold` is set, and `choose(logits, position)` elsewhere.
+
+    A row stops at END or after `limits` tokens, which is at most `time`; a limit of 0 marks a
+    filler row. A step costs nothing once every row has stopped, and needs no logits while all
+    follow gold.
+    """
+    rows, width = gold.shape
+    readout = selection.pad_to_blocks(model.readout())
+
+    def step(carry: _Carry, inputs: tuple[Array, Array, Array]) -> tuple[_Carry, Array]:
+        position, given, is_given = inputs
+        live = ~carry.ended & (position < limits)
+
+        def advance() -> _Carry:
+            embedded = model.embed(carry.token)
+            state, features = model.step(memory, carry.state, embedded, position, dropout_key)
+            token = lax.cond(
+                (live & ~is_given).any(),
+                lambda: jnp.where(is_given, given, choose(readout(features), position)),
+                lambda: given,
+            )
+            token = jnp.where(live, token, END)
+            return _Carry(state, token, carry.lengths + live, carry.ended | live & (token == END))
+
+        following = lax.cond(live.any(), advance, lambda: carry)
+        return following, jnp.where(live, following.token, END)
+
+    first = _Carry(
+        model.start(memory, width), jnp.full(rows, END), jnp.zeros(rows, int), limits == 0
+    )
+    last, tokens = lax.scan(step, first, (jnp.arange(width), gold.T, use_gold.T))
+    return Rollout(Sequences(tokens.T, last.lengths), ~last.ended)
+
+
+def greedy(model: Model, memory: Memory, limits: Int[Array, " batch"], width: int) -> Rollout:
+    """The likeliest token at each step, for at most `limits <= width` steps."""
+    nothing = jnp.zeros((len(limits), width), int)
+    return rollout(
+        model, memory, lambda logits, _: selection.argmax(logits), limits, nothing, nothing > 0
+    )

@@ -1,0 +1,106 @@
+"""The one loss behind every objective: a sum over real tokens, a chunk of logits at a time.
+
+The vocabulary projection is more than half of a step's arithmetic. Here padding never reaches it,
+and a chunk's gradient is taken while its logits are in the cache, so memory does not grow with
+tokens times vocabulary.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jaxtyping import Bool, Float, Int
+
+from seqmix.products import Affine, matmul_gradients
+
+Labels = Any  # a pytree with an entry for each token
+ChunkLoss = Callable[[Float[Array, "token vocabulary"], Labels], tuple[Array, Array]]
+
+CHUNK = 256
+
+
+class Targets(NamedTuple):
+    tokens: Int[Array, "*tokens"]
+    weights: Float[Array, "*tokens"]
+    smoothing: Float[Array, "*tokens"]
+    temperature: Float[Array, "*tokens"]
+
+
+def weighted_cross_entropy(logits: Array, targets: Targets) -> tuple[Array, Array]:
+    """Each token's weighted, smoothed loss, and its plain negative log-probability."""
+    logits = logits * (1 / targets.temperature)[:, None]
+    log_total = jax.nn.logsumexp(logits, -1)
+    surprisal = log_total - jnp.take_along_axis(logits, targets.tokens[:, None], 1)[:, 0]
+    smoothed = (1 - targets.smoothing) * surprisal + targets.smoothing * (
+        log_total - logits.mean(-1)
+    )
+    return targets.weights * smoothed, surprisal
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def chunked_loss(
+    loss: ChunkLoss,
+    readout: Affine,
+    features: Float[Array, "batch time width"],
+    labels: Labels,
+    real: Bool[Array, "batch time"],
+) -> tuple[Array, Float[Array, "batch time"]]:
+    """Sum the first result of `loss(readout(features), labels)` over the `real` tokens.
+
+    Also returns its second result, a diagnostic for each token. Only the sum is differentiable, and
+    only in `readout` and `features`.
+    """
+    return _loss_and_gradients(loss, readout, features, labels, real)[0]
+
+
+def _loss_and_gradients(
+    loss: ChunkLoss, readout: Affine, features: Array, labels: Labels, real: Array
+) -> tuple[tuple[Array, Array], tuple[Affine, Array]]:
+    flat_features, labels = jax.tree.map(
+        lambda x: x.reshape(real.size, *x.shape[2:]), (features, labels)
+    )
+    count = real.sum()
+    (places,) = jnp.nonzero(real.ravel(), size=real.size + CHUNK, fill_value=real.size)
+
+    def add_chunk(size: int, start: Array, sums: Any) -> Any:
+        total, diagnostics, d_readout, d_features = sums
+        chunk = lax.dynamic_slice_in_dim(places, start, size)
+        is_real = chunk < real.size
+        # The last chunk is filled up with copies of a real token, so that all of it is finite.
+        x, chunk_labels = jax.tree.map(
+            lambda x: x[jnp.where(is_real, chunk, chunk[0])], (flat_features, labels)
+        )
+        losses, pull, diagnostic = jax.vjp(
+            lambda logits: loss(logits, chunk_labels), readout(x), has_aux=True
+        )
+        counted = is_real.astype(losses.dtype)
+        (d_logits,) = pull(counted)
+        d_bias = counted @ d_logits  # a CPU sums down columns several times slower
+        d_x, d_kernel = matmul_gradients(x, readout.kernel, d_logits)
+        return (
+            total + counted @ losses,
+            diagnostics.at[chunk].set(diagnostic, mode="drop"),
+            Affine(d_readout.kernel + d_kernel, d_readout.bias + d_bias),
+            d_features.at[chunk].set(d_x, mode="drop"),
+        )
+
+    zeros = jax.tree.map(
+        lambda x: jnp.zeros(x.shape), (count, real.ravel(), readout, flat_features)
+    )
+    size = min(CHUNK, real.size)
+    total, diagnostics, d_readout, d_features = lax.fori_loop(
+        0, -(-count // size), lambda i, sums: add_chunk(size, i * size, sums), zeros
+    )
+    d_readout = jax.tree.map(lambda d, x: d.astype(x.dtype), d_readout, readout)
+    return (total, diagnostics.reshape(real.shape)), (d_readout, d_features.reshape(features.shape))
+
+
+def _scale_gradients(loss: ChunkLoss, gradients: Any, cotangents: tuple[Array, Array]) -> Any:
+    scaled = jax.tree.map(lambda d: (d * cotangents[0]).astype(d.dtype), gradients)
+    return *scaled, None, None
+
+
+chunked_loss.defvjp(_loss_and_gradients, _scale_gradients)

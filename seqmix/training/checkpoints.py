@@ -1,0 +1,66 @@
+"""The latest full training states, through Orbax."""
+
+import logging
+import re
+import shutil
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+
+from seqmix.training.step import TrainState
+
+KEPT = 2  # the older one is there in case the newer is damaged
+
+# Without OCDBT, Orbax warns at every save that it has no OCDBT files to merge.
+logging.getLogger("absl").addFilter(lambda record: "merge of OCDBT" not in str(record.msg))
+
+
+class Checkpoints:
+    """Folders named `STAGE-STEP`. Orbax gives one its name only when it is complete."""
+
+    def __init__(self, folder: Path, stage: int) -> None:
+        self._folder, self._stage = folder, stage
+        # With OCDBT, a path that contains `[1]` saves but does not restore.
+        handler = ocp.PyTreeCheckpointHandler(use_ocdbt=False, use_compression=False)
+        self._orbax = ocp.Checkpointer(handler)
+
+    def save(self, state: TrainState) -> None:
+        leaves = jax.device_get(jax.tree.leaves(state))
+        path = self._folder / f"{self._stage}-{int(state.step)}"
+        self._orbax.save(path, {"leaves": leaves, "checksum": _checksum(leaves)}, force=True)
+        kept = [path for _, path in self._complete()[:KEPT]]
+        for path in set(self._folder.iterdir()) - set(kept):
+            if re.match(r"\d+-\d+", path.name):
+                shutil.rmtree(path)
+
+    def restore(self, fresh: TrainState, warn: Callable[[str], None]) -> TrainState:
+        """This stage's latest sound state, or else `fresh`. Either leads to the same weights."""
+        for (stage, _), path in self._complete():
+            if stage != self._stage:
+                continue
+            try:
+                saved = self._orbax.restore(path)
+                # Orbax restores overwritten bytes without complaint.
+                if _checksum(saved["leaves"]) == saved["checksum"]:
+                    return jax.device_put(jax.tree.structure(fresh).unflatten(saved["leaves"]))
+                problem = "wrong checksum"
+            except Exception as error:  # Orbax wraps what goes wrong in a bare Exception
+                problem = str(error).split("\n")[0][:200]
+            warn(f"{path} is damaged ({problem}), so training goes on from an earlier state.")
+        return fresh
+
+    def _complete(self) -> list[tuple[tuple[int, int], Path]]:
+        """The newest first."""
+        names = ((re.fullmatch(r"(\d+)-(\d+)", p.name), p) for p in self._folder.glob("*"))
+        return sorted((((int(n[1]), int(n[2])), path) for n, path in names if n), reverse=True)
+
+
+def _checksum(leaves: list[np.ndarray]) -> int:
+    checksum = 0
+    for leaf in leaves:
+        checksum = zlib.crc32(np.asarray(leaf).tobytes(), checksum)
+    return checksum

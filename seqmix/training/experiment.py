@@ -1,0 +1,147 @@
+"""From a config to the objects that train: data, tokenizers, a module, and a program a stage."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from seqmix import optim
+from seqmix.config import Config
+from seqmix.config.stages import MixerConfig, OptimizerConfig, PolicyConfig, StageConfig
+from seqmix.data.batches import Batcher
+from seqmix.data.corpus import Corpus, encode, read_corpus, train_tokenizers
+from seqmix.errors import SeqmixError
+from seqmix.inference import OutputLimit, Run, Translator, load
+from seqmix.models import build_model, fresh_params
+from seqmix.objectives import CrossEntropy, Curriculum, HeadBaseline, Mixer, NoBaseline, Objective
+from seqmix.protocol import Params
+from seqmix.tokens import Batch, Spelling
+from seqmix.training import defaults
+from seqmix.training.optimizer import Optimizer, Schedule
+from seqmix.training.step import Program
+
+
+@dataclass(frozen=True)
+class Experiment:
+    config: Config  # with every default filled in
+    corpus: Corpus
+    batcher: Batcher
+    translator: Translator
+    parent: Run | None  # the run named by `start_from`
+
+    @classmethod
+    def prepare(cls, config: Config) -> Self:
+        corpus, parent = read_corpus(config.data), _load_parent(config)
+        if parent:
+            tokenizers = parent.translator.tokenizers
+        else:
+            tokenizers = train_tokenizers(corpus.train, config.data.tokenizer)
+        examples = encode(corpus.train, tokenizers)
+        config = defaults.with_batch_size(config)
+        batcher = Batcher(examples, config.batch_size, config.batch_tokens)
+        translator = Translator(
+            build_model(config.model, len(tokenizers.source), len(tokenizers.target)),
+            tokenizers,
+            OutputLimit.fit(examples.source.lengths, examples.target.lengths),
+        )
+        return cls(
+            defaults.with_stage_lengths(config, batcher), corpus, batcher, translator, parent
+        )
+
+    def fingerprints(self) -> dict[str, str]:
+        fingerprints = self.corpus.fingerprints()
+        if self.parent:
+            weights = b"".join(x.tobytes() for x in jax.tree.leaves(self.parent.params))
+            fingerprints["start_from"] = hashlib.sha256(weights).hexdigest()
+        return fingerprints
+
+    def first_params(self) -> Params:
+        if self.parent:
+            return self.parent.params
+        size = len(self.translator.tokenizers.target)
+        counts = np.bincount(self.batcher.examples.target.values, minlength=size)
+        return fresh_params(self.translator.module, self._key(0), counts)
+
+    def steps(self, stage: int) -> int:
+        return defaults.count_steps(self.config.stages[stage], self.batcher)
+
+    def program(self, stage: int) -> Program:
+        settings, steps = self.config.stages[stage], self.steps(stage)
+        return Program(
+            self.translator.module,
+            self.batcher.shapes,
+            _choose_precision(self.config.precision),
+            _objective(settings, steps, self.translator.tokenizers.target.spelling()),
+            _optimizer(settings, steps),
+            self._key(1 + stage),
+        )
+
+    def batches(self, stage: int, first_step: int) -> tuple[Batch, np.ndarray]:
+        """One call's worth of stacked batches, and their buckets."""
+        steps = range(first_step, first_step + self.config.updates_per_call)
+        buckets, indices = self.batcher.choose(self.config.seed, stage, steps)
+        return self.batcher.examples.pad(indices, self.batcher.envelope), buckets
+
+    def _key(self, use: int) -> jax.Array:
+        return jax.random.fold_in(jax.random.key(self.config.seed), use)
+
+
+def _load_parent(config: Config) -> Run | None:
+    if config.start_from is None:
+        return None
+    parent = load(config.start_from)
+    for key, theirs, ours in (
+        ("model.width", parent.config.model.width, config.model.width),
+        ("data.tokenizer.kind", parent.config.data.tokenizer.kind, config.data.tokenizer.kind),
+    ):
+        if theirs != ours:
+            raise SeqmixError(
+                f"start_from: {parent.path} has {key} {theirs}, but here it is {ours}."
+            )
+    return parent
+
+
+def _choose_precision(setting: str) -> str:
+    """`auto` is bfloat16 where the hardware multiplies it; emulating it is slower than float32."""
+    if setting != "auto":
+        return setting
+    device, cpuinfo = jax.devices()[0], Path("/proc/cpuinfo")
+    if device.platform == "cpu":
+        is_native = cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
+    else:
+        is_native = float(getattr(device, "compute_capability", math.inf)) >= 8
+    return "bfloat16" if is_native else "float32"
+
+
+def _objective(stage: StageConfig, steps: int, spelling: Spelling) -> Objective:
+    config = stage.objective
+    if not isinstance(config, PolicyConfig):
+        return CrossEntropy(config.label_smoothing)
+    reinforce = Mixer(
+        spelling,
+        baseline=HeadBaseline(config.head_learning_rate)
+        if config.baseline == "head"
+        else NoBaseline(),
+        temperature=config.temperature,
+        reference_padding=config.reference_padding,
+    )
+    if not isinstance(config, MixerConfig):
+        return reinforce
+    assert config.horizon and config.delta
+    return reinforce._replace(
+        curriculum=Curriculum(config.horizon, config.delta, steps),
+        policy_weight=config.policy_weight,
+        label_smoothing=config.label_smoothing,
+    )
+
+
+def _optimizer(stage: StageConfig, steps: int) -> Optimizer:
+    config = stage.optimizer
+    numbers: dict[str, Any] = config.model_dump(exclude={"kind", *OptimizerConfig.model_fields})
+    cooldown_steps = round(config.cooldown * steps)
+    schedule = Schedule(config.learning_rate, config.warmup_steps or 0, cooldown_steps, steps)
+    return Optimizer(getattr(optim, config.kind), numbers, schedule, config.clip_norm)

@@ -1,0 +1,135 @@
+"""One stage of training: compiled calls, with logging, validation and saving between them."""
+
+import math
+import time
+
+import jax
+import numpy as np
+from flax.traverse_util import flatten_dict
+
+from seqmix.errors import DivergedError
+from seqmix.inference.run import best_params
+from seqmix.objectives import Mixer, health
+from seqmix.protocol import Params
+from seqmix.store import Best, RunFolder
+from seqmix.store.files import Record
+from seqmix.training import divergence
+from seqmix.training.checkpoints import Checkpoints
+from seqmix.training.evaluation import draw_samples, evaluate
+from seqmix.training.experiment import Experiment
+from seqmix.training.progress import Reporter, StageReporter
+from seqmix.training.step import TrainState, first_state, run_updates
+
+
+class Stage:
+    def __init__(self, experiment: Experiment, folder: RunFolder, index: int) -> None:
+        self.experiment, self.folder, self.index = experiment, folder, index
+        self.settings = experiment.config.stages[index]
+        self.steps = experiment.steps(index)
+        self.program = experiment.program(index)
+        self.checkpoints = Checkpoints(folder.checkpoints, index)
+        self.best_score = folder.best(index).score if folder.has_best(index) else -math.inf
+
+    def train(self, reporter: Reporter) -> None:
+        """Train to the stage's end, from its latest checkpoint if it has one."""
+        state = self.checkpoints.restore(first_state(self.program, self._start()), reporter.say)
+        step, every = int(state.step), self.settings.validate_every or self.steps
+        per_call = self.experiment.config.updates_per_call
+        self._rewind(step)
+        name = f"stage {self.index} {self.settings.objective.kind}"
+        if step:
+            reporter.say(f"{name}  resuming at update {step}")
+        with reporter.stage(name, step, self.steps) as progress:
+            if step == 0:
+                self._validate(state.params, step, progress)
+            with progress.compiling():
+                batches = self.experiment.batches(self.index, step)
+                state, _ = run_updates(self.program, state, *batches, np.int32(0))
+            while step < self.steps:
+                end = min(_next_multiple(step, per_call), _next_multiple(step, every), self.steps)
+                state, step = self._advance(state, step, end, progress), end
+                if step % every == 0 or step == self.steps:
+                    self._validate(state.params, step, progress)
+                    self.checkpoints.save(state)
+        self._finish()
+
+    def _start(self) -> Params:
+        if self.index == 0:
+            return self.experiment.first_params()
+        return best_params(self.folder, self.index - 1)
+
+    def _rewind(self, step: int) -> None:
+        self.folder.rewind_logs(self.index, step)
+        spent = max((record["seconds"] for record in self.folder.metrics.read()), default=0)
+        self.clock_zero = time.monotonic() - spent
+
+    def _advance(
+        self, state: TrainState, step: int, end: int, progress: StageReporter
+    ) -> TrainState:
+        started, count = time.monotonic(), end - step
+        batches, buckets = self.experiment.batches(self.index, step)
+        state, sums = run_updates(self.program, state, batches, buckets, np.int32(count))
+        figures = health.summarise({name: float(x) for name, x in jax.device_get(sums).items()})
+        figures["gradient_norm"] = float(sums["gradient_norm"]) / count
+        self._stop_if(
+            divergence.in_figures(figures, len(self.experiment.translator.tokenizers.target)), end
+        )
+
+        figures["learning_rate"] = float(self.program.optimizer.schedule(end - 1))
+        if isinstance(self.program.objective, Mixer):
+            figures["prefix"] = int(self.program.objective.curriculum.prefix(end - 1))
+        sentences = int(np.count_nonzero(batches.target.lengths[:count]))
+        seconds = time.monotonic() - started
+        pace = {"sentences": sentences, "sentences_per_second": round(sentences / seconds, 1)}
+        self._log("train", end, figures | pace)
+        progress.advanced(end, sentences, seconds)
+        return state
+
+    def _validate(self, params: Params, step: int, progress: StageReporter) -> None:
+        progress.validating()
+        outputs, score = evaluate(self.experiment, params, "valid")
+        references = self.experiment.corpus.held_out["valid"].targets
+        words, reference_words = (len(" ".join(lines).split()) for lines in (outputs, references))
+        figures = {"score": score.score, "length_ratio": words / max(reference_words, 1)}
+        self._log("valid", step, {"metric": score.metric} | figures)
+        samples = draw_samples(self.experiment, self.program, params, step)
+        self.folder.samples.append(*({"stage": self.index, "step": step} | s for s in samples))
+        if score.score > self.best_score:
+            self.best_score = score.score
+            weights = flatten_dict(jax.device_get(params), sep="/")
+            self.folder.save_best(self.index, Best(weights, step, score.score))
+        progress.validated(score.metric, score.score, score.score == self.best_score)
+        self._stop_if(divergence.in_score(score.score, self.best_score, len(outputs)), step)
+
+    def _finish(self) -> None:
+        params = best_params(self.folder, self.index)
+        result = {
+            "stage": self.index,
+            "objective": self.settings.objective.kind,
+            "steps": self.steps,
+            "best_step": self.folder.best(self.index).step,
+        }
+        for split in self.experiment.corpus.held_out:
+            outputs, score = evaluate(self.experiment, params, split)
+            self.folder.save_outputs(self.index, split, outputs)
+            result[split] = score._asdict()
+        self.folder.finish_stage(self.index, result)
+
+    def _log(self, kind: str, step: int, figures: Record) -> None:
+        seconds = round(time.monotonic() - self.clock_zero, 2)
+        stamp = {"kind": kind, "stage": self.index, "step": step, "seconds": seconds}
+        self.folder.metrics.append(stamp | figures)
+
+    def _stop_if(self, symptom: str | None, step: int) -> None:
+        if symptom:
+            self._log("diverged", step, {"symptom": symptom})
+            raise DivergedError(
+                f"Stage {self.index} diverged by update {step}: {symptom}. Its best weights, which "
+                f"score {self.best_score:.2f} on validation, are kept in {self.folder.path}. Lower "
+                f"stages.{self.index}.optimizer.learning_rate and train into a new folder; "
+                "`start_from` can reuse these weights."
+            )
+
+
+def _next_multiple(step: int, period: int) -> int:
+    return (step // period + 1) * period

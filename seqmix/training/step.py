@@ -1,0 +1,97 @@
+"""The compiled call: several updates, each of which encodes, samples, rewards and descends."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+from jax import Array, lax
+
+from seqmix.data.batches import Shape
+from seqmix.objectives import Objective
+from seqmix.objectives.methods import Outcome
+from seqmix.protocol import Params, bind
+from seqmix.tokens import Batch, Sequences
+from seqmix.training.optimizer import Optimizer
+
+
+class Program(struct.PyTreeNode):
+    """A stage as the device sees it. Shapes are static; numbers are traced, and compile nothing."""
+
+    module: nn.Module = struct.field(pytree_node=False)
+    shapes: tuple[Shape, ...] = struct.field(pytree_node=False)
+    precision: str = struct.field(pytree_node=False)
+    objective: Objective
+    optimizer: Optimizer
+    key: Array
+
+
+class TrainState(NamedTuple):
+    step: Array
+    params: Params
+    optimizer: optax.OptState
+    objective: Any
+
+
+@jax.jit
+def first_state(program: Program, params: Params) -> TrainState:
+    width = len(bind(program.module, params).readout().kernel)
+    optimizer = program.optimizer.transformation().init(params)
+    return TrainState(jnp.int32(0), params, optimizer, program.objective.init(width))
+
+
+def _cast_kernels(params: Params, precision: str) -> Params:
+    """Products compute in their kernel's precision, so this one cast sets it for the whole step."""
+    return jax.tree.map_with_path(
+        lambda path, x: x.astype(precision) if path[-1].key == "kernel" else x, params
+    )
+
+
+def _crop(batch: Batch, shape: Shape) -> Batch:
+    def crop(rows: Sequences, width: int) -> Sequences:
+        return Sequences(rows.ids[: shape.rows, :width], rows.lengths[: shape.rows])
+
+    return Batch(*map(crop, batch, (shape.source, shape.target, shape.target)))
+
+
+def _update(
+    program: Program, state: TrainState, batch: Batch, bucket: Array
+) -> tuple[TrainState, dict[str, Array]]:
+    key = jax.random.fold_in(program.key, state.step)
+
+    def loss(params: Params, shape: Shape) -> tuple[Array, Outcome]:
+        model = bind(program.module, _cast_kernels(params, program.precision))
+        return program.objective.loss(model, state.objective, _crop(batch, shape), key, state.step)
+
+    branches = [jax.grad(partial(loss, shape=shape), has_aux=True) for shape in program.shapes]
+    gradient, outcome = lax.switch(bucket, branches, state.params)
+    updates, optimizer = program.optimizer.transformation().update(
+        gradient, state.optimizer, state.params
+    )
+    params = optax.apply_updates(state.params, updates)
+    sums = outcome.sums | {"gradient_norm": optax.tree.norm(gradient)}
+    return TrainState(state.step + 1, params, optimizer, outcome.state), sums
+
+
+@partial(jax.jit, donate_argnames="state")
+def run_updates(
+    program: Program, state: TrainState, batches: Batch, buckets: Array, count: Array
+) -> tuple[TrainState, dict[str, Array]]:
+    """Take the first `count` of the stacked `batches`, and add up their health sums.
+
+    A short call ends by its count, since even a batch of filler would move Adam.
+    """
+
+    @jax.jit  # so that finding the sums' shapes does not trace the update a second time
+    def update(state: TrainState, index: Array) -> tuple[TrainState, dict[str, Array]]:
+        return _update(program, state, *jax.tree.map(lambda x: x[index], (batches, buckets)))
+
+    def advance(index: Array, loop: tuple[TrainState, dict]) -> tuple[TrainState, dict]:
+        state, sums = update(loop[0], index)
+        return state, jax.tree.map(jnp.add, loop[1], sums)
+
+    zeros = optax.tree.zeros_like(jax.eval_shape(update, state, count)[1])
+    return lax.fori_loop(jnp.zeros_like(count), count, advance, (state, zeros))
