@@ -1,0 +1,81 @@
+import pytest
+
+from seqmix import SeqmixError
+from seqmix.config import read_config
+
+MINIMAL = "data: {train: {source: a.de, target: sub/a.en}}\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, *overrides):
+        (tmp_path / "c.yaml").write_bytes(text.encode())
+        return read_config(tmp_path / "c.yaml", overrides)
+
+    return read
+
+
+def test_the_default_is_cross_entropy_then_mixer_at_a_lower_rate(read):
+    first, second = read(MINIMAL).stages
+    assert (first.objective.kind, second.objective.kind) == ("xent", "mixer")
+    assert second.optimizer.learning_rate < first.optimizer.learning_rate / 5
+
+
+def test_paths_are_relative_to_the_file_but_overrides_to_the_shell(read, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path.parent)
+    train = read(MINIMAL, "data.train.source=b.de").data.train
+    assert (train.source, train.target) == (f"{tmp_path.parent}/b.de", f"{tmp_path}/sub/a.en")
+
+
+def test_a_bom_and_crlf_change_nothing(read):
+    text = MINIMAL + "seed: 3\n"
+    assert read("\ufeff" + text.replace("\n", "\r\n")) == read(text)
+
+
+def test_overrides(read):
+    text = MINIMAL + "stages: [&s {objective: {kind: xent}, epochs: 2}, *s]"
+    added = "stages.2={objective: {kind: reinforce}}"
+    config = read(text, "stages.1.steps=5", "stages.0.optimizer.learning_rate=1e-4", added)
+    assert [(s.epochs, s.steps) for s in config.stages] == [(2, None), (None, 5), (None, None)]
+    assert [s.optimizer.learning_rate for s in config.stages[:2]] == [1e-4, 3e-3]
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("sed=1", "c.yaml: sed: unknown key. Did you mean 'seed'?"),
+        ("model.widht=8", "model.widht: unknown key. Did you mean 'width'?"),
+        ("model.zzz=8", "Choose from: kind, width, dropout."),
+        ("stages.1.objective.baselin=none", "stages.1.objective.baselin: unknown key. Did you"),
+        ("stages.0.optimizer.learning_rat=1", "Did you mean 'learning_rate'?"),
+        ("stages.0.objective.kind=mixr", "stages.0.objective.kind: there is no 'mixr'. Did you"),
+        ("stages.0.optimizer.kind=sgd", "stages.0.optimizer.learning_rate: this key is required"),
+        ("stages.0.objective=xent", "stages.0.objective: expected keys and values, not 'xent'"),
+        ("stages.0={objective: {kind: xent}, steps: 1, epochs: 1}", "stages.0: give epochs or"),
+        ("model.dropout=1", "model.dropout: should be less than 1, not 1."),
+        ("stages.0.optimizer.learning_rate=.nan", "learning_rate: should be a finite number"),
+        ("stages.7.steps=1", "'7' should be an index from 0 to 2"),
+        ("data.train.source.x=1", "has no key 'x'"),
+        ("seed", "Write dotted.key=value"),
+        ("seed=[", "The value of seed is not valid YAML"),
+    ],
+)
+def test_a_mistake_is_named(read, override, message):
+    with pytest.raises(SeqmixError) as error:
+        read(MINIMAL, override)
+    assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "expected keys and values"),
+        ("seed: 1", "data: this key is required"),
+        (MINIMAL + "seed: 1\nseed: 2", r"(?s)'seed' is given twice.*line 3"),
+        (MINIMAL + "batch_size: 1\nbatch_tokens: 2", "not both"),
+        ("data: !!python/object/apply:os.getcwd []", "not valid YAML"),
+    ],
+)
+def test_a_bad_file_is_refused(read, text, message):
+    with pytest.raises(SeqmixError, match=message):
+        read(text)

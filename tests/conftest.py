@@ -1,0 +1,45 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+from tests.support import tiny_config
+
+# Through the environment, so that commands run by the tests get them too.
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**30)  # also makes JAX lock the cache
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    from seqmix.data.grammar import write_corpus
+
+    return write_corpus(tmp_path_factory.mktemp("corpus"), train=600, valid=60, test=20)
+
+
+@pytest.fixture
+def config(data):
+    return tiny_config(data)
+
+
+@pytest.fixture(scope="session")
+def trained(data, tmp_path_factory):
+    """An unbroken run of `config`. Tests must not change its folder."""
+    import seqmix
+
+    return seqmix.fit(tiny_config(data), tmp_path_factory.mktemp("trained"), progress=False)
+
+
+def pytest_configure(config):
+    """Workers and the commands they start share one compilation cache, which lasts one test run."""
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.TemporaryDirectory()
+        config.add_cleanup(cache.cleanup)
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = cache.name

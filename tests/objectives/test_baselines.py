@@ -1,0 +1,69 @@
+import jax
+import numpy as np
+import pytest
+
+from seqmix.models import BaselineHead
+from seqmix.objectives import HeadBaseline, health
+from seqmix.objectives.baselines import Episodes
+from seqmix.tokens import Sequences
+
+learn = jax.jit(HeadBaseline.__call__)
+
+
+def episodes(seed):
+    """Rewards that the features and the gold share explain completely."""
+    rng = np.random.default_rng(seed)
+    features, share = rng.normal(size=(64, 1, 16)).repeat(5, 1), rng.random(64)
+    rewards = 0.4 + 0.1 * features[:, 0, 3] + 0.3 * share
+    return Episodes(features, rng.random((64, 5)) < 0.7, share, rewards)
+
+
+def test_the_head_starts_at_the_mean_of_the_first_rewards_it_sees():
+    batch, head = episodes(0), HeadBaseline()
+    _, state = learn(head, head.init(16), batch._replace(sampled=batch.sampled & False))
+    guesses, _ = learn(head, state, batch)
+    mean = np.average(batch.rewards, weights=batch.sampled.sum(1))
+    np.testing.assert_allclose(guesses, mean, atol=1e-6)
+
+
+def test_the_head_learns_and_a_guess_does_not_see_its_own_reward():
+    head = HeadBaseline()
+    state = head.init(16)
+    for seed in range(300):
+        guesses, state = learn(head, state, episodes(seed))
+    np.testing.assert_allclose(guesses[:, 0], episodes(299).rewards, atol=0.01)
+    batch = episodes(300)
+    other = batch._replace(rewards=1 - batch.rewards)
+    np.testing.assert_array_equal(learn(head, state, batch)[0], learn(head, state, other)[0])
+
+
+def test_no_gradient_reaches_the_features():
+    batch, params = episodes(0), {"kernel": np.ones(16), "slope": 1.0, "bias": 0.0}
+    gradient = jax.grad(
+        lambda x: BaselineHead().apply({"params": params}, x, batch.gold_share).sum()
+    )
+    assert not gradient(batch.features).any()
+
+
+def test_health_figures_equal_numpy():
+    batch, rng = episodes(0), np.random.default_rng(1)
+    batch.sampled[:9] = False
+    sampled, rows = batch.sampled, batch.sampled.any(1)
+    advantages, surprisal = rng.normal(0, 0.05, (64, 5)), rng.random((64, 5))
+    cut_off = rng.random(64) < 0.2
+    words, reference = (Sequences(sampled, rng.integers(1, 9, 64)) for _ in range(2))
+    sums = health.gold_sums(surprisal, words, ~sampled)
+    sums |= health.sample_sums(batch, advantages, surprisal, cut_off, words, reference)
+    token_rewards = np.broadcast_to(batch.rewards[:, None], sampled.shape)[sampled]
+    expected = {
+        "decoder_steps": words.lengths.max(),
+        "cross_entropy": surprisal[~sampled].mean(),
+        "reward": batch.rewards[rows].mean(),
+        "advantage_mean": advantages[sampled].mean(),
+        "advantage_spread": advantages[sampled].std(),
+        "explained_variance": 1 - advantages[sampled].var() / token_rewards.var(),
+        "entropy": surprisal[sampled].mean(),
+        "length_ratio": words.lengths[rows].sum() / reference.lengths[rows].sum(),
+        "cut_off_share": cut_off[rows].mean(),
+    }
+    assert health.summarise(jax.tree.map(float, sums)) == pytest.approx(expected, rel=1e-3)

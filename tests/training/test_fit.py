@@ -1,0 +1,153 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sacrebleu.metrics import BLEU
+
+import seqmix
+from seqmix import DivergedError, SeqmixError
+from seqmix.data.lines import read_lines
+from seqmix.store import RunFolder
+from seqmix.training import step
+from tests.support import assert_same_run
+
+
+def records(run, kind, stage):
+    return [r for r in run.metrics if (r["kind"], r["stage"]) == (kind, stage)]
+
+
+def test_the_model_learns_and_each_stage_starts_from_the_best_before_it(trained):
+    first, second = records(trained, "valid", 0), records(trained, "valid", 1)
+    assert [r["step"] for r in first + second] == [0, 45, 90, 135, 0, 20, 40]
+    best = max(r["score"] for r in first)
+    assert first[0]["score"] < 1 and best > 10
+    assert second[0]["score"] == best == trained.results[0]["valid"]["score"]
+    assert trained.results[1]["valid"]["score"] == max(r["score"] for r in second)
+
+
+def test_metrics_show_the_health_of_mixer(trained):
+    logged = records(trained, "train", 1)
+    prefixes = [r["prefix"] for r in logged]
+    assert prefixes == sorted(prefixes, reverse=True) and prefixes[0] > prefixes[-1] == 0
+    for name, low, high in [
+        ("reward", 0.1, 1),
+        ("advantage_spread", 0.01, 0.5),
+        ("explained_variance", -1, 1),
+        ("entropy", 0.1, 4),
+        ("length_ratio", 0.7, 1.3),
+        ("cut_off_share", 0, 0.3),
+        ("learning_rate", 1e-5, 2.001e-3),
+        ("gradient_norm", 0.01, 100),
+    ]:
+        assert all(low <= r[name] <= high for r in logged), name
+
+
+def test_samples_are_kept_with_their_rewards(config, tmp_path):
+    config["stages"][1]["objective"]["reference_padding"] = 0
+    samples = RunFolder(seqmix.fit(config, tmp_path, progress=False).path).samples.read()
+    assert len(samples) == 7 * 4
+    oracle = BLEU(tokenize="none", smooth_method="add-k", effective_order=True)
+    for s in samples:
+        bleu = oracle.sentence_score(s["sample"], [s["reference"]]).score / 100
+        assert s["reward"] == pytest.approx(0 if s["cut_off"] else bleu, abs=1e-5)
+        assert s["sample"].split()[: s["prefix"]] == s["reference"].split()[: s["prefix"]]
+
+
+def test_reinforce_raises_the_reward(config, tmp_path):
+    config["stages"][1] |= {"objective": {"kind": "reinforce"}, "steps": 400, "validate_every": 400}
+    rewards = [
+        r["reward"] for r in records(seqmix.fit(config, tmp_path, progress=False), "train", 1)
+    ]
+    assert np.mean(rewards[-10:]) > np.mean(rewards[:10]) + 0.02
+
+
+def test_one_update_a_call_equals_ten(trained, config, tmp_path):
+    seqmix.fit(config | {"updates_per_call": 1}, tmp_path, progress=False)
+    assert_same_run(tmp_path, trained.path, logs=False)
+
+
+def test_a_curriculum_compiles_once_and_other_numbers_not_at_all(config, tmp_path, monkeypatch):
+    traced, update = [], step._update
+    monkeypatch.setattr(
+        step, "_update", lambda *a: traced.append(type(a[0].objective)) or update(*a)
+    )
+    step.run_updates.clear_cache()
+    first = seqmix.fit(config, tmp_path / "first", progress=False)
+    assert [objective.__name__ for objective in traced] == ["CrossEntropy", "Mixer"]
+
+    config["stages"][0] |= {"optimizer": {"learning_rate": 1e-2}, "steps": 11}
+    config["stages"][1] |= {"objective": {"kind": "reinforce", "temperature": 0.8}, "steps": 7}
+    other = seqmix.fit(config | {"seed": 1}, tmp_path / "other", progress=False)
+    assert len(traced) == 2
+    assert other.metrics[0]["length_ratio"] != first.metrics[0]["length_ratio"]
+
+
+def test_scores_equal_the_sacrebleu_command_on_unseen_words_and_long_lines(config, tmp_path):
+    files = config["data"]["valid"]
+    for side, extra in (
+        ("source", "der hund läuft " * 100),
+        ("target", "zebras nibble kelp " * 100),
+    ):
+        lines = [*read_lines(Path(files[side]))[:-1], extra]
+        files[side] = tmp_path / side
+        files[side].write_text("\n".join(lines) + "\n", "utf-8")
+    run = seqmix.fit(config | {"stages": config["stages"][:1]}, tmp_path / "run", progress=False)
+    arguments = [files["target"], "-i", run.path / "stages/0/valid.txt", "-tok", "none", "-w", "6"]
+    printed = json.loads(subprocess.check_output([sys.executable, "-m", "sacrebleu", *arguments]))
+    assert run.results[0]["valid"]["score"] == pytest.approx(printed["score"], abs=1e-5)
+    assert run.results[0]["valid"]["signature"] == printed["signature"]
+
+
+@pytest.mark.parametrize(
+    ("objective", "rate", "symptom"),
+    [("xent", 1e30, "is nan"), ("xent", 1e3, "blind guessing"), ("reinforce", 30, "score fell")],
+)
+def test_a_run_that_diverges_stops_and_keeps_its_best_weights(
+    trained, config, tmp_path, objective, rate, symptom
+):
+    RunFolder(trained.path).branch(tmp_path / "run", stages=1)
+    config["stages"][1] |= {"objective": {"kind": objective}, "optimizer": {"learning_rate": rate}}
+    with pytest.raises(DivergedError, match=f"Stage 1 diverged.*{symptom}"):
+        seqmix.fit(config, tmp_path / "run", progress=False)
+    run = seqmix.load(tmp_path / "run")
+    assert run.metrics[-1]["kind"] == "diverged"
+    np.testing.assert_equal(
+        RunFolder(run.path).best(1).weights, RunFolder(run.path).best(0).weights
+    )
+
+
+def test_the_best_at_the_first_validation_outlives_the_checkpoints(trained, config, tmp_path):
+    stage = {"objective": {"kind": "xent"}, "steps": 40, "validate_every": 10}
+    stage["optimizer"] = {"learning_rate": 1e-12}
+    run = seqmix.fit(
+        config | {"start_from": trained.path, "stages": [stage]}, tmp_path, progress=False
+    )
+    assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["0-30", "0-40"]
+    assert run.results[0]["best_step"] == 0
+    np.testing.assert_equal(
+        RunFolder(tmp_path).best(0).weights, RunFolder(trained.path).best(1).weights
+    )
+
+
+def test_characters_token_batches_sgd_and_a_held_out_split(config, tmp_path):
+    del config["batch_size"]
+    config["data"] = {"train": config["data"]["train"], "tokenizer": {"kind": "char"}}
+    optimizer = {"kind": "sgd", "learning_rate": 1.0}
+    stage = {"objective": {"kind": "xent"}, "optimizer": optimizer, "epochs": 1.5}
+    run = seqmix.fit(config | {"batch_tokens": 800, "stages": [stage]}, tmp_path, progress=False)
+    logged = records(run, "train", 0)
+    assert sum(r["sentences"] for r in logged) == pytest.approx(1.5 * 570, rel=0.05)
+    assert logged[-1]["cross_entropy"] < logged[0]["cross_entropy"] - 0.3
+    assert len(read_lines(tmp_path / "stages/0/valid.txt")) == 30
+
+
+def test_bad_input_makes_no_folder(trained, config, tmp_path):
+    with pytest.raises(SeqmixError, match=r"model\.width 16, but here it is 32"):
+        seqmix.fit(config | {"start_from": trained.path, "model": {"width": 32}}, tmp_path / "run")
+    config["data"]["train"]["target"] = config["data"]["valid"]["target"]
+    with pytest.raises(SeqmixError, match=r"has 600, .* has 60"):
+        seqmix.fit(config, tmp_path / "run")
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,72 @@
+import re
+
+import jax
+import numpy as np
+import optax
+import pytest
+
+from seqmix.config import as_config
+from seqmix.protocol import bind
+from seqmix.training.experiment import Experiment
+from seqmix.training.optimizer import Schedule
+from seqmix.training.step import first_state, run_updates
+from tests.toy import assert_trees_close
+
+
+def call_of(config, stage):
+    experiment = Experiment.prepare(as_config(config))
+    program = experiment.program(stage)
+    return program, first_state(program, experiment.first_params()), *experiment.batches(stage, 0)
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+@pytest.mark.parametrize("stage", [0, 1], ids=["xent", "mixer"])
+def test_the_step_lowers_for_accelerators_without_a_host_callback(config, stage, platform):
+    call = call_of(config | {"precision": "bfloat16"}, stage)
+    exported = jax.export.export(run_updates, platforms=[platform])(*call, np.int32(10))
+    text = exported.mlir_module()
+    assert exported.platforms == (platform,)
+    assert "stablehlo.while" in text
+    assert not re.search(r"callback|stablehlo\.(send|recv|infeed|outfeed)", text)
+
+
+def test_updates_equal_plain_optax_on_the_whole_padded_batch(config):
+    config["stages"][0]["optimizer"] |= {"clip_norm": 0.1, "eps": 1e-3}
+    program, state, batches, buckets = call_of(config, 0)
+    assert len(set(buckets[:7])) > 1
+    adam = optax.adam(program.optimizer.schedule, eps=1e-3)
+    oracle = optax.chain(optax.clip_by_global_norm(0.1), adam)
+
+    @jax.jit
+    def plain_update(params, moments, batch, step):
+        key = jax.random.fold_in(program.key, step)
+        gradient = jax.grad(
+            lambda p: program.objective.loss(bind(program.module, p), None, batch, key, step)[0]
+        )(params)
+        updates, moments = oracle.update(gradient, moments)
+        return optax.apply_updates(params, updates), moments
+
+    params, moments = state.params, oracle.init(state.params)
+    for step in range(7):
+        batch = jax.tree.map(lambda x, step=step: x[step], batches)
+        params, moments = plain_update(params, moments, batch, step)
+    state, sums = run_updates(program, state, batches, buckets, np.int32(7))
+    assert (state.step, sums["updates"]) == (7, 7)
+    assert_trees_close(state.params, params, 1e-6)
+
+
+def test_bfloat16_keeps_float32_state_and_follows_the_float32_gradient(config):
+    def first_moment(precision):
+        call = call_of(config | {"precision": precision}, 0)
+        state, _ = run_updates(*call, np.int32(1))
+        assert {x.dtype.name for x in jax.tree.leaves(state)} == {"float32", "int32"}
+        return optax.tree.get(state.optimizer, "mean")
+
+    rough, exact = first_moment("bfloat16"), first_moment("float32")
+    assert 1e-4 < optax.tree.norm(optax.tree.sub(rough, exact)) / optax.tree.norm(exact) < 2e-2
+
+
+def test_the_schedule_warms_up_holds_and_cools_down():
+    rates = Schedule(peak=12.0, warmup_steps=3, cooldown_steps=4, steps=9)(np.arange(9))
+    np.testing.assert_allclose(rates, [4, 8, 12, 12, 12, 12, 9, 6, 3], rtol=1e-6)
+    np.testing.assert_array_equal(Schedule(2.0, 0, 0, 3)(np.arange(3)), [2, 2, 2])
