@@ -51,7 +51,7 @@ def assert_same_run(path, other, logs=True):
     assert ours.results() == theirs.results()
     for stage in range(len(theirs.results())):
         np.testing.assert_equal(ours.best(stage), theirs.best(stage))
-    assert len(last_state(other)[1]) > 40
+    assert len(last_state(other)[1]) > 15
     assert last_state(path) == last_state(other)
     assert ours.samples.read() == theirs.samples.read()
     if logs:

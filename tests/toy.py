@@ -63,7 +63,7 @@ def chosen(log_probs, ids):
 
 
 def every_output(vocabulary, limit, prefix=()):
-    """All that a rollout can give: those that end within `limit` tokens, and those cut off at it."""
+    """All that a rollout can give: outputs that end within `limit`, and those cut off at it."""
     room, words = limit - len(prefix), range(1, vocabulary)
     ended = [[*prefix, *w, END] for n in range(room) for w in itertools.product(words, repeat=n)]
     return ended, [[*prefix, *w] for w in itertools.product(words, repeat=room)]

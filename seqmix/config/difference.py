@@ -15,10 +15,13 @@ def differences(before: Config, now: Config) -> list[str]:
         return [f"stages: was {len(before.stages)} of them, now {len(now.stages)}"]
     now = now.model_copy(update={"stages": now.stages[: len(before.stages)]})
     old, new = (dict(_leaves(config.model_dump(exclude=_FREE))) for config in (before, now))
+    changed = [key for key in old | new if old.get(key, "unset") != new.get(key, "unset")]
+    # Where the kind has changed, so have the keys beside it, which is no further news.
+    kinds = tuple(key.removesuffix("kind") for key in changed if key.endswith(".kind"))
     return [
-        f"{key}: was {old[key]}, now {new[key]}"
-        for key in old
-        if new.get(key, old[key]) != old[key]
+        f"{key}: was {old.get(key, 'unset')}, now {new.get(key, 'unset')}"
+        for key in changed
+        if key.endswith(".kind") or not key.startswith(kinds)
     ]
 
 

@@ -1,6 +1,7 @@
 """From a YAML file or a dict, and `dotted.key=value` overrides, to a checked config."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,12 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
+# YAML 1.1 takes `3e-4` for text, as it has no decimal point.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?[\d.]+[eE][-+]?\d+$"), list("-+.0123456789")
+)
+
+
 def _parse(text: Any, name: str) -> Any:
     try:
         # The trip through JSON unshares YAML's aliases, so that an override changes one place.
@@ -72,11 +79,11 @@ def _parse(text: Any, name: str) -> Any:
         raise SeqmixError(f"{name} is not valid YAML: {error}") from None
 
 
-def _anchor_paths(section: dict[str, Any], folder: Path) -> None:
-    for key, value in section.items():
-        if key in ("source", "target", "start_from"):
+def _anchor_paths(section: Any, folder: Path) -> None:
+    for key, value in section.items() if isinstance(section, dict) else enumerate(section):
+        if key in ("source", "target", "start_from") or (key == "kind" and ".py:" in str(value)):
             section[key] = anchor(value, folder)
-        elif isinstance(value, dict):
+        elif isinstance(value, dict | list):
             _anchor_paths(value, folder)
 
 

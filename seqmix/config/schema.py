@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from seqmix.config.section import Section
-from seqmix.config.stages import Share, StageConfig
+from seqmix.config.section import Section, Share
+from seqmix.config.stages import StageConfig
 
 DATASET_PREFIX = "dataset:"
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any
+from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
+
+Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
@@ -21,11 +23,29 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
-            if key not in cls.model_fields:
-                context = {"key": key, "hint": suggestion(key, cls.model_fields)}
-                raise PydanticCustomError("unknown_key", "unknown key. {hint}", context)
+        if isinstance(values, Mapping) and cls.model_config["extra"] == "forbid":
+            for key in values:
+                if key not in cls.model_fields:
+                    raise _mistake(key, f"unknown key. {suggestion(key, cls.model_fields)}")
         return values
+
+
+def by_kind(sections: Any, values: Any, hint: str = "") -> Any:
+    """Read `values` as the one of a union of sections that its `kind` names."""
+    choices = {section.model_fields["kind"].default: section for section in get_args(sections)}
+    if isinstance(values, Section):
+        return values
+    if not isinstance(values, Mapping):
+        raise ValueError(f"expected keys and values, not {values!r}.")
+    if "kind" not in values:
+        raise _mistake("kind", "this key is required.")
+    if (kind := str(values["kind"])) not in choices:
+        raise _mistake("kind", f"there is no '{kind}'. {suggestion(kind, choices)}{hint}")
+    return choices[kind].model_validate(values)
+
+
+def _mistake(key: str, message: str) -> PydanticCustomError:
+    return PydanticCustomError("at_key", "{message}", {"key": key, "message": message})
 
 
 def explain(error: ValidationError) -> str:
@@ -33,27 +53,16 @@ def explain(error: ValidationError) -> str:
 
 
 def _explain_one(error: ErrorDetails) -> str:
-    context, path = error.get("ctx", {}), error["loc"]
-    # After the key of a choice between sections, pydantic adds the kind that was chosen.
-    keys = [key for i, key in enumerate(path) if not i or path[i - 1] not in _CHOICES]
+    context, keys = error.get("ctx", {}), error["loc"]
     match error["type"]:
-        case "unknown_key":
-            keys, message = [*keys, context["key"]], error["msg"]
+        case "at_key":
+            keys, message = (*keys, context["key"]), context["message"]
         case "missing":
             message = "this key is required."
-        case "union_tag_not_found":
-            keys, message = [*keys, "kind"], "this key is required."
-        case "union_tag_invalid":
-            kinds = context["expected_tags"].replace("'", "").split(", ")
-            keys = [*keys, "kind"]
-            message = f"there is no '{context['tag']}'. {suggestion(context['tag'], kinds)}"
         case "value_error":
             message = str(context["error"])
-        case "model_type" | "model_attributes_type":
+        case "model_type":
             message = f"expected keys and values, not {error['input']!r}."
         case _:
             message = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r}."
     return f"{'.'.join(map(str, keys))}: {message}".removeprefix(": ")
-
-
-_CHOICES = ("objective", "optimizer")

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     NonNegativeFloat,
-    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 
-from seqmix.config.section import Section
-
-Share = Annotated[float, Field(ge=0, lt=1)]
+from seqmix.config.optimizers import OptimizerConfig, is_ready_made
+from seqmix.config.section import Section, Share, by_kind
 
 
 class XentConfig(Section):
@@ -42,31 +42,15 @@ class MixerConfig(PolicyConfig):
     delta: PositiveInt | None = None
 
 
-class OptimizerConfig(Section):
-    """What surrounds any update rule. A subclass's own fields are the rule's arguments."""
-
-    learning_rate: PositiveFloat
-    warmup_steps: NonNegativeInt | None = None
-    cooldown: Annotated[float, Field(ge=0, le=1)] = 0.5
-    clip_norm: PositiveFloat | None = 1.0
-
-
-class SgdConfig(OptimizerConfig):
-    kind: Literal["sgd"] = "sgd"
-
-
-class AdamConfig(OptimizerConfig):
-    kind: Literal["adam"] = "adam"
-    b1: Share = 0.9
-    b2: Share = 0.999
-    eps: PositiveFloat = 1e-8
+_Objective = XentConfig | ReinforceConfig | MixerConfig
 
 
 class StageConfig(Section):
-    objective: Annotated[XentConfig | ReinforceConfig | MixerConfig, Field(discriminator="kind")]
-    optimizer: Annotated[SgdConfig | AdamConfig, Field(discriminator="kind")]
+    objective: Annotated[_Objective, BeforeValidator(lambda value: by_kind(_Objective, value))]
+    optimizer: OptimizerConfig
     epochs: PositiveFloat | None = None
     steps: PositiveInt | None = None
+    accumulate: Annotated[int, Field(ge=1, le=1024)] = 1
     validate_every: PositiveInt | None = None
 
     @model_validator(mode="before")
@@ -78,10 +62,23 @@ class StageConfig(Section):
         objective, optimizer = values.get("objective"), values.get("optimizer", {})
         if not isinstance(optimizer, Mapping) or optimizer.get("kind", "adam") != "adam":
             return values
-        is_mapping = isinstance(objective, Mapping)
-        kind = objective.get("kind") if is_mapping else getattr(objective, "kind", None)
+        kind = (
+            objective.get("kind")
+            if isinstance(objective, Mapping)
+            else getattr(objective, "kind", None)
+        )
         adam = {"kind": "adam", "learning_rate": 3e-3 if kind == "xent" else 2e-4}
         return {**values, "optimizer": {**adam, **optimizer}}
+
+    @field_validator("optimizer")
+    @classmethod
+    def _wrap_by_default(cls, optimizer: OptimizerConfig) -> OptimizerConfig:
+        """Warm up, cool down and clip, but leave a ready-made transformation as it is."""
+        if is_ready_made(optimizer.kind):
+            return optimizer
+        usual = {"warmup_steps": None, "cooldown": 0.5, "clip_norm": 1.0}
+        unset = usual.keys() - optimizer.model_fields_set
+        return optimizer.model_copy(update={key: usual[key] for key in unset})
 
     @model_validator(mode="after")
     def _has_one_length(self) -> Self:

@@ -52,7 +52,7 @@ def bucket_bounds(sizes: np.ndarray) -> list[int]:
 
 
 class Batcher:
-    """Says which pairs each update sees, from the seed, the stage and the update's number alone.
+    """Says which pairs each batch holds, from the seed, the stage and the batch's number alone.
 
     The sequence of buckets follows from the data only. The seed picks among pairs of equal size,
     where a pair's size is the length of its longer side.
@@ -83,9 +83,9 @@ class Batcher:
         self._is_real = np.arange(self.envelope.rows) < np.array(counts)[:, None]
         self._epoch = lru_cache(maxsize=2)(self._plan_epoch)
 
-    def choose(self, seed: int, stage: int, steps: range) -> tuple[np.ndarray, np.ndarray]:
-        """For each update, its bucket and the indices of its pairs, filled up with `FILLER`."""
-        places = (divmod(step, self.batches_per_epoch) for step in steps)
+    def choose(self, seed: int, stage: int, numbers: range) -> tuple[np.ndarray, np.ndarray]:
+        """For each batch, its bucket and the indices of its pairs, filled up with `FILLER`."""
+        places = (divmod(number, self.batches_per_epoch) for number in numbers)
         chosen = [[x[batch] for x in self._epoch(seed, stage, epoch)] for epoch, batch in places]
         buckets, indices = map(np.stack, zip(*chosen, strict=True))
         return buckets, indices

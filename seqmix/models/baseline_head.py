@@ -9,7 +9,8 @@ class BaselineHead(nn.Module):
     """Reads the decoder's features, and the share of the sentence that is given as gold.
 
     The gold share moves the reward more than anything the model does, and the decoder cannot know
-    it. No gradient flows back into the features.
+    it. So the guess moves from the features' own to that for a wholly gold sentence as the share
+    rises. No gradient flows back into the features.
     """
 
     @nn.compact
@@ -18,9 +19,8 @@ class BaselineHead(nn.Module):
     ) -> Float[Array, "batch time"]:
         width = features.shape[-1]
         kernel = self.param("kernel", nn.initializers.zeros, (width,))
-        slope = self.param("slope", nn.initializers.zeros, ())
+        gold = self.param("gold", nn.initializers.ones, ())
         bias = self.param("bias", nn.initializers.zeros, ())
         # Scaled so that one learning rate suits every width.
-        return (
-            lax.stop_gradient(features) @ kernel / width**0.5 + slope * gold_share[:, None] + bias
-        )
+        own = lax.stop_gradient(features) @ kernel / width**0.5 + bias
+        return own + gold_share[:, None] * (gold - own)

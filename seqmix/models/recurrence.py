@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 Tree = Any
-Maps = Mapping[str, Callable[[Array], Array]]
+Maps = Mapping[str, Any]  # each is a function from an array to an array
 Cell = Callable[[Maps, Tree, Tree, Tree, Array], tuple[Tree, Tree]]
 
 BLOCK = 4  # steps to one weight-gradient product

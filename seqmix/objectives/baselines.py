@@ -1,6 +1,6 @@
 """What is subtracted from the reward, to cut the policy gradient's variance."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -59,12 +59,14 @@ class HeadBaseline(NamedTuple):
         rewards = episodes.rewards[:, None]
 
         def squared_error(params: Params) -> tuple[Array, Array]:
-            guesses = BaselineHead().apply(
+            guesses: Any = BaselineHead().apply(
                 {"params": params}, episodes.features, episodes.gold_share
             )
             return episodes.mean(jnp.square(guesses - rewards)), guesses
 
-        bias = jnp.where(state.started, state.params["bias"], episodes.mean(rewards))
+        share = episodes.gold_share[:, None]
+        first_bias = episodes.mean(rewards - share) / (1 - episodes.mean(share))
+        bias = jnp.where(state.started, state.params["bias"], first_bias)
         params = {**state.params, "bias": bias}
         gradient, guesses = jax.grad(squared_error, has_aux=True)(params)
         updates, optimizer = optim.adam(self.learning_rate).update(gradient, state.optimizer)

@@ -21,7 +21,7 @@ def _total(values: Array, where: Array) -> Array:
 
 def gold_sums(surprisal: Array, tokens: Sequences, gold: Array) -> Sums:
     return {
-        "updates": jnp.float32(1),
+        "batches": jnp.float32(1),
         "decoder_steps": tokens.lengths.max().astype(jnp.float32),
         "gold_tokens": _total(gold, gold),
         "gold_surprisal": _total(surprisal, gold),
@@ -59,7 +59,7 @@ def sample_sums(
 
 def summarise(sums: Mapping[str, float]) -> dict[str, float]:
     """The figures that these sums define: no reward without a sample, for instance."""
-    figures = {"decoder_steps": sums["decoder_steps"] / sums["updates"]}
+    figures = {"decoder_steps": sums["decoder_steps"] / sums["batches"]}
     if sums["gold_tokens"]:
         figures["cross_entropy"] = sums["gold_surprisal"] / sums["gold_tokens"]
     if tokens := sums.get("sampled_tokens"):

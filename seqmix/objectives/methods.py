@@ -122,7 +122,7 @@ class Mixer(NamedTuple):
         features = teacher_force(model, memory, tokens, key)
         sampled = tokens.mask & (jnp.arange(tokens.width) >= prefix)[None]
         rewards, words = self.reward(sample, batch.reference)
-        gold_share = prefix / jnp.maximum(batch.target.lengths, 1)
+        gold_share = prefix / jnp.maximum(batch.target.lengths, prefix + 1)
         episodes = Episodes(lax.stop_gradient(features), sampled, gold_share, rewards)
         guesses, state = self.baseline(state, episodes)
         advantages = rewards[:, None] - guesses

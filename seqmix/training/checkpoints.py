@@ -46,7 +46,9 @@ class Checkpoints:
                 saved = self._orbax.restore(path)
                 # Orbax restores overwritten bytes without complaint.
                 if _checksum(saved["leaves"]) == saved["checksum"]:
-                    return jax.device_put(jax.tree.structure(fresh).unflatten(saved["leaves"]))
+                    return jax.device_put(
+                        jax.tree.unflatten(jax.tree.structure(fresh), saved["leaves"])
+                    )
                 problem = "wrong checksum"
             except Exception as error:  # Orbax wraps what goes wrong in a bare Exception
                 problem = str(error).split("\n")[0][:200]

@@ -32,11 +32,12 @@ def with_stage_lengths(config: Config, batcher: Batcher) -> Config:
 def count_steps(stage: StageConfig, batcher: Batcher) -> int:
     if stage.steps:
         return stage.steps
+    epoch = batcher.batches_per_epoch / stage.accumulate
     if stage.epochs:
-        return math.ceil(stage.epochs * batcher.batches_per_epoch)
+        return math.ceil(stage.epochs * epoch)
     # A small corpus needs more passes.
     epochs, least = (6, 1000) if isinstance(stage.objective, XentConfig) else (2, 300)
-    return max(epochs * batcher.batches_per_epoch, least)
+    return max(math.ceil(epochs * epoch), least)
 
 
 def _resolve(stage: StageConfig, batcher: Batcher) -> StageConfig:

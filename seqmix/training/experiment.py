@@ -4,14 +4,13 @@ import hashlib
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import jax
 import numpy as np
 
-from seqmix import optim
 from seqmix.config import Config
-from seqmix.config.stages import MixerConfig, OptimizerConfig, PolicyConfig, StageConfig
+from seqmix.config.stages import MixerConfig, PolicyConfig, StageConfig
 from seqmix.data.batches import Batcher
 from seqmix.data.corpus import Corpus, encode, read_corpus, train_tokenizers
 from seqmix.errors import SeqmixError
@@ -21,7 +20,7 @@ from seqmix.objectives import CrossEntropy, Curriculum, HeadBaseline, Mixer, NoB
 from seqmix.protocol import Params
 from seqmix.tokens import Batch, Spelling
 from seqmix.training import defaults
-from seqmix.training.optimizer import Optimizer, Schedule
+from seqmix.training.optimizer import build_optimizer
 from seqmix.training.step import Program
 
 
@@ -69,21 +68,30 @@ class Experiment:
     def steps(self, stage: int) -> int:
         return defaults.count_steps(self.config.stages[stage], self.batcher)
 
-    def program(self, stage: int) -> Program:
+    def programs(self) -> list[Program]:
+        """One for each stage. Building them all first finds a late stage's mistake at once."""
+        shapes = jax.eval_shape(self.first_params)
+        return [self._program(stage, shapes) for stage in range(len(self.config.stages))]
+
+    def _program(self, stage: int, shapes: Params) -> Program:
         settings, steps = self.config.stages[stage], self.steps(stage)
         return Program(
             self.translator.module,
             self.batcher.shapes,
             _choose_precision(self.config.precision),
             _objective(settings, steps, self.translator.tokenizers.target.spelling()),
-            _optimizer(settings, steps),
+            build_optimizer(settings.optimizer, steps, shapes, f"stages.{stage}.optimizer"),
             self._key(1 + stage),
         )
 
     def batches(self, stage: int, first_step: int) -> tuple[Batch, np.ndarray]:
-        """One call's worth of stacked batches, and their buckets."""
-        steps = range(first_step, first_step + self.config.updates_per_call)
-        buckets, indices = self.batcher.choose(self.config.seed, stage, steps)
+        """One call's worth of batches and their buckets, as `run_updates` takes them."""
+        each = self.config.stages[stage].accumulate
+        numbers = range(first_step * each, (first_step + self.config.updates_per_call) * each)
+        buckets, indices = (
+            x.reshape(-1, each, *x.shape[1:])
+            for x in self.batcher.choose(self.config.seed, stage, numbers)
+        )
         return self.batcher.examples.pad(indices, self.batcher.envelope), buckets
 
     def _key(self, use: int) -> jax.Array:
@@ -137,11 +145,3 @@ def _objective(stage: StageConfig, steps: int, spelling: Spelling) -> Objective:
         policy_weight=config.policy_weight,
         label_smoothing=config.label_smoothing,
     )
-
-
-def _optimizer(stage: StageConfig, steps: int) -> Optimizer:
-    config = stage.optimizer
-    numbers: dict[str, Any] = config.model_dump(exclude={"kind", *OptimizerConfig.model_fields})
-    cooldown_steps = round(config.cooldown * steps)
-    schedule = Schedule(config.learning_rate, config.warmup_steps or 0, cooldown_steps, steps)
-    return Optimizer(getattr(optim, config.kind), numbers, schedule, config.clip_norm)

@@ -13,13 +13,16 @@ from seqmix.inference import Run, load
 from seqmix.store import Manifest, RunFolder
 from seqmix.tokens import UNKNOWN
 from seqmix.training.experiment import Experiment
+from seqmix.training.factories import OPAQUE, describe_code
 from seqmix.training.loop import Stage
 from seqmix.training.progress import Reporter
 
 _LIBRARIES = ("seqmix", "jax", "flax", "optax", "orbax-checkpoint", "sacrebleu", "numpy")
 
 
-def fit(config: ConfigLike, out: str | Path, *, progress: bool = True) -> Run:
+def fit(
+    config: ConfigLike, out: str | Path, *, progress: bool = True, same_optimizer: bool = False
+) -> Run:
     """Train every stage of `config` into the folder `out`, and return the best model.
 
     The same call again resumes, and on a CPU ends with exactly the weights of an unbroken run.
@@ -29,31 +32,41 @@ def fit(config: ConfigLike, out: str | Path, *, progress: bool = True) -> Run:
         config: The path of a YAML file, a dict of the same form, or a `Config`.
         out: A new or empty folder, or one that holds this run.
         progress: Whether to show progress on standard error.
+        same_optimizer: Your word that an optimizer whose settings cannot be seen, such as a
+            ready-made transformation or a closure, is the one that the run began with. Resuming
+            such a run needs it.
 
     Raises:
         SeqmixError: For a mistake in the config, the data or the folder.
         DivergedError: If training blows up. The best weights stay loadable.
     """
     experiment = Experiment.prepare(as_config(config))
+    programs = experiment.programs()
     folder, reporter = RunFolder(out), Reporter(progress)
     with folder.claim():
-        _describe_run(experiment, folder)
+        _describe_run(experiment, folder, same_optimizer)
         for line in _describe_data(experiment):
             reporter.say(line)
-        for index in range(len(folder.results()), len(experiment.config.stages)):
-            Stage(experiment, folder, index).train(reporter)
+        reporter.say(f"training on {jax.devices()[0].device_kind} in {programs[0].precision}")
+        for index in range(len(folder.results()), len(programs)):
+            Stage(experiment, folder, index, programs[index]).train(reporter)
     return load(out)
 
 
-def _describe_run(experiment: Experiment, folder: RunFolder) -> None:
+def _describe_run(experiment: Experiment, folder: RunFolder, same_optimizer: bool) -> None:
     manifest = Manifest(
-        config=experiment.config,
+        config=describe_code(experiment.config),
         fingerprints=experiment.fingerprints(),
         output_limit=experiment.translator.limit._asdict(),
         versions={name: version(name) for name in _LIBRARIES},
     )
     if folder.is_run():
         _refuse_changes(folder, manifest)
+        if not same_optimizer and OPAQUE in str(folder.manifest().config.stages):
+            raise SeqmixError(
+                f"{folder.path} holds a run whose optimizer is a Python object with settings that "
+                "seqmix cannot see. If it is unchanged, pass same_optimizer=True to resume."
+            )
         manifest.versions = folder.manifest().versions
     folder.save_manifest(manifest)
     tokenizers = experiment.translator.tokenizers._asdict()
@@ -85,5 +98,4 @@ def _describe_data(experiment: Experiment) -> list[str]:
     for side, tokenizer in experiment.translator.tokenizers._asdict().items():
         unknown = (getattr(batcher.examples, side).values == UNKNOWN).mean()
         lines.append(f"{side}: {len(tokenizer):,} symbols, {unknown:.1%} of tokens unknown")
-    device = jax.devices()[0].device_kind
-    return [*lines, f"training on {device} in {experiment.program(0).precision}"]
+    return lines

@@ -18,15 +18,17 @@ from seqmix.training.checkpoints import Checkpoints
 from seqmix.training.evaluation import draw_samples, evaluate
 from seqmix.training.experiment import Experiment
 from seqmix.training.progress import Reporter, StageReporter
-from seqmix.training.step import TrainState, first_state, run_updates
+from seqmix.training.step import Program, TrainState, first_state, run_updates
 
 
 class Stage:
-    def __init__(self, experiment: Experiment, folder: RunFolder, index: int) -> None:
+    def __init__(
+        self, experiment: Experiment, folder: RunFolder, index: int, program: Program
+    ) -> None:
         self.experiment, self.folder, self.index = experiment, folder, index
         self.settings = experiment.config.stages[index]
         self.steps = experiment.steps(index)
-        self.program = experiment.program(index)
+        self.program = program
         self.checkpoints = Checkpoints(folder.checkpoints, index)
         self.best_score = folder.best(index).score if folder.has_best(index) else -math.inf
 
@@ -75,7 +77,7 @@ class Stage:
             divergence.in_figures(figures, len(self.experiment.translator.tokenizers.target)), end
         )
 
-        figures["learning_rate"] = float(self.program.optimizer.schedule(end - 1))
+        figures |= self.program.optimizer.figures(end - 1)
         if isinstance(self.program.objective, Mixer):
             figures["prefix"] = int(self.program.objective.curriculum.prefix(end - 1))
         sentences = int(np.count_nonzero(batches.target.lengths[:count]))
@@ -103,7 +105,7 @@ class Stage:
 
     def _finish(self) -> None:
         params = best_params(self.folder, self.index)
-        result = {
+        result: Record = {
             "stage": self.index,
             "objective": self.settings.objective.kind,
             "steps": self.steps,
@@ -126,7 +128,7 @@ class Stage:
             raise DivergedError(
                 f"Stage {self.index} diverged by update {step}: {symptom}. Its best weights, which "
                 f"score {self.best_score:.2f} on validation, are kept in {self.folder.path}. Lower "
-                f"stages.{self.index}.optimizer.learning_rate and train into a new folder; "
+                f"the rate of stages.{self.index}.optimizer and train into a new folder; "
                 "`start_from` can reuse these weights."
             )
 

@@ -12,6 +12,7 @@ from jax import Array, lax
 
 from seqmix.data.batches import Shape
 from seqmix.objectives import Objective
+from seqmix.objectives.health import Sums
 from seqmix.objectives.methods import Outcome
 from seqmix.protocol import Params, bind
 from seqmix.tokens import Batch, Sequences
@@ -57,19 +58,45 @@ def _crop(batch: Batch, shape: Shape) -> Batch:
     return Batch(*map(crop, batch, (shape.source, shape.target, shape.target)))
 
 
-def _update(
-    program: Program, state: TrainState, batch: Batch, bucket: Array
-) -> tuple[TrainState, dict[str, Array]]:
-    key = jax.random.fold_in(program.key, state.step)
+def _gradient(
+    program: Program, state: TrainState, key: Array, batch: Batch, bucket: Array
+) -> tuple[tuple[Array, Params], Outcome]:
+    """The loss with its gradient, in the shape of the batch's bucket."""
 
     def loss(params: Params, shape: Shape) -> tuple[Array, Outcome]:
         model = bind(program.module, _cast_kernels(params, program.precision))
         return program.objective.loss(model, state.objective, _crop(batch, shape), key, state.step)
 
-    branches = [jax.grad(partial(loss, shape=shape), has_aux=True) for shape in program.shapes]
-    gradient, outcome = lax.switch(bucket, branches, state.params)
+    branches = [jax.value_and_grad(partial(loss, shape=s), has_aux=True) for s in program.shapes]
+    (value, outcome), gradient = lax.switch(bucket, branches, state.params)
+    return (value, gradient), outcome
+
+
+def _accumulated_gradient(
+    program: Program, state: TrainState, batches: Batch, buckets: Array
+) -> tuple[tuple[Array, Params], Outcome]:
+    """Each batch weighs as many gold tokens as it has, so that together they act as one."""
+    keys = jax.random.split(jax.random.fold_in(program.key, state.step), len(buckets))
+    if len(buckets) == 1:
+        return _gradient(program, state, keys[0], *jax.tree.map(lambda x: x[0], (batches, buckets)))
+
+    def add(carry: Any, inputs: tuple[Array, Batch, Array]) -> tuple[Any, Sums]:
+        total, objective = carry
+        result, outcome = _gradient(program, state._replace(objective=objective), *inputs)
+        share = inputs[1].target.lengths.sum() / batches.target.lengths.sum()
+        return (optax.tree.add_scale(total, share, result), outcome.state), outcome.sums
+
+    nothing = jnp.float32(0), optax.tree.zeros_like(state.params)
+    (total, objective), sums = lax.scan(add, (nothing, state.objective), (keys, batches, buckets))
+    return total, Outcome(objective, jax.tree.map(jnp.sum, sums))
+
+
+def _update(
+    program: Program, state: TrainState, batches: Batch, buckets: Array
+) -> tuple[TrainState, Sums]:
+    (loss, gradient), outcome = _accumulated_gradient(program, state, batches, buckets)
     updates, optimizer = program.optimizer.transformation().update(
-        gradient, state.optimizer, state.params
+        gradient, state.optimizer, state.params, value=loss
     )
     params = optax.apply_updates(state.params, updates)
     sums = outcome.sums | {"gradient_norm": optax.tree.norm(gradient)}
@@ -79,17 +106,18 @@ def _update(
 @partial(jax.jit, donate_argnames="state")
 def run_updates(
     program: Program, state: TrainState, batches: Batch, buckets: Array, count: Array
-) -> tuple[TrainState, dict[str, Array]]:
-    """Take the first `count` of the stacked `batches`, and add up their health sums.
+) -> tuple[TrainState, Sums]:
+    """Make `count` updates, and add up their health sums.
 
-    A short call ends by its count, since even a batch of filler would move Adam.
+    `batches` and `buckets` have two leading axes: updates, and the batches that one accumulates. A
+    short call ends by its count, since even a batch of filler would move Adam.
     """
 
     @jax.jit  # so that finding the sums' shapes does not trace the update a second time
-    def update(state: TrainState, index: Array) -> tuple[TrainState, dict[str, Array]]:
+    def update(state: TrainState, index: Array) -> tuple[TrainState, Sums]:
         return _update(program, state, *jax.tree.map(lambda x: x[index], (batches, buckets)))
 
-    def advance(index: Array, loop: tuple[TrainState, dict]) -> tuple[TrainState, dict]:
+    def advance(index: Array, loop: tuple[TrainState, Sums]) -> tuple[TrainState, Sums]:
         state, sums = update(loop[0], index)
         return state, jax.tree.map(jnp.add, loop[1], sums)
 

@@ -14,7 +14,7 @@ def episodes(seed):
     """Rewards that the features and the gold share explain completely."""
     rng = np.random.default_rng(seed)
     features, share = rng.normal(size=(64, 1, 16)).repeat(5, 1), rng.random(64)
-    rewards = 0.4 + 0.1 * features[:, 0, 3] + 0.3 * share
+    rewards = (0.4 + 0.1 * features[:, 0, 3]) * (1 - share) + 0.9 * share
     return Episodes(features, rng.random((64, 5)) < 0.7, share, rewards)
 
 
@@ -23,7 +23,7 @@ def test_the_head_starts_at_the_mean_of_the_first_rewards_it_sees():
     _, state = learn(head, head.init(16), batch._replace(sampled=batch.sampled & False))
     guesses, _ = learn(head, state, batch)
     mean = np.average(batch.rewards, weights=batch.sampled.sum(1))
-    np.testing.assert_allclose(guesses, mean, atol=1e-6)
+    assert guesses[batch.sampled].mean() == pytest.approx(mean, abs=1e-6)
 
 
 def test_the_head_learns_and_a_guess_does_not_see_its_own_reward():
@@ -38,7 +38,7 @@ def test_the_head_learns_and_a_guess_does_not_see_its_own_reward():
 
 
 def test_no_gradient_reaches_the_features():
-    batch, params = episodes(0), {"kernel": np.ones(16), "slope": 1.0, "bias": 0.0}
+    batch, params = episodes(0), {"kernel": np.ones(16), "gold": 1.0, "bias": 0.0}
     gradient = jax.grad(
         lambda x: BaselineHead().apply({"params": params}, x, batch.gold_share).sum()
     )

@@ -84,7 +84,7 @@ def test_the_expected_gradient_is_that_of_the_expected_reward(
     )
     state = objective.init(8)
     if state:
-        head = {"kernel": jnp.linspace(-1, 2, 8), "slope": 0.5, "bias": 0.3}
+        head = {"kernel": jnp.linspace(-1, 2, 8), "gold": 0.5, "bias": 0.3}
         state = state._replace(params=head, started=True)
     samples, rewards = enumerate_samples(prefix)
     chances, _ = probabilities(PARAMS, samples.tokens, prefix, temperature)

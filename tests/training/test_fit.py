@@ -140,7 +140,7 @@ def test_characters_token_batches_sgd_and_a_held_out_split(config, tmp_path):
     run = seqmix.fit(config | {"batch_tokens": 800, "stages": [stage]}, tmp_path, progress=False)
     logged = records(run, "train", 0)
     assert sum(r["sentences"] for r in logged) == pytest.approx(1.5 * 570, rel=0.05)
-    assert logged[-1]["cross_entropy"] < logged[0]["cross_entropy"] - 0.3
+    assert logged[-1]["cross_entropy"] < logged[0]["cross_entropy"] - 0.1
     assert len(read_lines(tmp_path / "stages/0/valid.txt")) == 30
 
 

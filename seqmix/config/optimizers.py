@@ -1,0 +1,146 @@
+"""The settings of an optimizer: a rule, its arguments, and what is wrapped around it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    model_validator,
+)
+
+from seqmix.config.section import Section, Share, by_kind
+
+OPTAX_PREFIX = "optax."
+
+
+class Wrapping(Section):
+    """What any optimizer may have. A subclass's own fields are the arguments of its rule."""
+
+    kind: Any
+    warmup_steps: NonNegativeInt | None = 0
+    cooldown: Annotated[float, Field(ge=0, le=1)] = 0.0
+    cooldown_shape: Literal["linear", "cosine"] = "linear"
+    clip_norm: PositiveFloat | None = None
+    weight_decay: NonNegativeFloat | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        return {key: x for key, x in self if key not in Wrapping.model_fields}
+
+
+class SgdConfig(Wrapping):
+    kind: Literal["sgd"] = "sgd"
+    learning_rate: PositiveFloat
+
+
+class MomentumConfig(Wrapping):
+    kind: Literal["momentum"] = "momentum"
+    learning_rate: PositiveFloat
+    decay: Share = 0.9
+    nesterov: bool = False
+
+
+class AdagradConfig(Wrapping):
+    kind: Literal["adagrad"] = "adagrad"
+    learning_rate: PositiveFloat
+    eps: NonNegativeFloat = 1e-7
+
+
+class RmspropConfig(Wrapping):
+    kind: Literal["rmsprop"] = "rmsprop"
+    learning_rate: PositiveFloat
+    decay: Share = 0.9
+    eps: NonNegativeFloat = 1e-8
+
+
+class AdadeltaConfig(Wrapping):
+    kind: Literal["adadelta"] = "adadelta"
+    learning_rate: PositiveFloat = 1.0
+    decay: Share = 0.9
+    eps: PositiveFloat = 1e-6
+
+
+class AdamConfig(Wrapping):
+    kind: Literal["adam"] = "adam"
+    learning_rate: PositiveFloat
+    b1: Share = 0.9
+    b2: Share = 0.999
+    eps: NonNegativeFloat = 1e-8
+
+
+class NormalizedConfig(Wrapping):
+    kind: Literal["normalized"] = "normalized"
+    step_size: PositiveFloat
+    direction: "OptimizerConfig | None" = None
+    per_tensor: bool = False
+
+
+class GraftConfig(Wrapping):
+    kind: Literal["graft"] = "graft"
+    direction: "OptimizerConfig"
+    magnitude: "OptimizerConfig"
+    per_tensor: bool = True
+
+
+class ChainConfig(Wrapping):
+    kind: Literal["chain"] = "chain"
+    links: list["OptimizerConfig"] = Field(min_length=1)
+
+
+class ExternalConfig(Wrapping):
+    """`optax.NAME`, `file.py:factory`, or a Python value. Its other keys are checked on loading."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="after")
+    def _has_plain_arguments(self) -> "ExternalConfig":
+        for key, value in self.arguments().items():
+            if not _is_plain(value):
+                raise ValueError(
+                    f"{key} must be a number, text, a boolean or a list of these. For anything "
+                    "else, write a factory that passes it."
+                )
+        return self
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, int | float | str | None)
+
+
+def is_ready_made(value: Any) -> bool:
+    return hasattr(value, "init") and hasattr(value, "update")
+
+
+_Own = (
+    SgdConfig
+    | MomentumConfig
+    | AdagradConfig
+    | RmspropConfig
+    | AdadeltaConfig
+    | AdamConfig
+    | NormalizedConfig
+    | GraftConfig
+    | ChainConfig
+)
+
+
+def _choose(value: Any) -> Any:
+    if is_ready_made(value) or callable(value):
+        value = {"kind": value}
+    kind = value.get("kind") if isinstance(value, Mapping) else None
+    is_named = isinstance(kind, str) and (kind.startswith(OPTAX_PREFIX) or ":" in kind)
+    if is_named or is_ready_made(kind) or callable(kind):
+        return ExternalConfig.model_validate(value)
+    return by_kind(_Own, value, " Or write optax.NAME, or file.py:factory.")
+
+
+OptimizerConfig = Annotated[_Own | ExternalConfig, BeforeValidator(_choose)]
+
+for _nesting in (NormalizedConfig, GraftConfig, ChainConfig):
+    _nesting.model_rebuild()

@@ -1,0 +1,5 @@
+"""The contract suites that seqmix's own tests use, for checking parts of your own."""
+
+from seqmix.testing.optimizers import check_optimizer
+
+__all__ = ["check_optimizer"]
