@@ -1,0 +1,98 @@
+"""Sentences a second of `seqmix train` on the reference workload, beside the PyTorch baseline.
+
+    python training_speed.py [--torch-python PYTHON]
+
+Each program runs alone in a process of its own. Both use the GPU if JAX finds one.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from seqmix.cli.output import table
+from seqmix.data.datasets import locate
+from seqmix.store import RunFolder
+
+HERE = Path(__file__).parent
+OBJECTIVES = ("xent", "reinforce")
+
+
+class Finished(NamedTuple):
+    output: str
+    gigabytes: float  # the host's peak resident memory
+
+
+def run(*command: object, **environment: str) -> Finished:
+    arguments = [str(part) for part in command]
+    print("running", *arguments, file=sys.stderr)
+    with subprocess.Popen(
+        arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | environment
+    ) as process:
+        output = process.stdout.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(output)
+    return Finished(output, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
+
+
+def time_seqmix() -> tuple[str, dict[str, float]]:
+    """The device, and figures from the run's own log. Its rates include the input pipeline."""
+    with tempfile.TemporaryDirectory() as scratch:
+        train = ("-m", "seqmix", "train", HERE / "reference.yaml", "--out", f"{scratch}/run")
+        done = run(sys.executable, *train, JAX_COMPILATION_CACHE_DIR=f"{scratch}/cold")
+        log = [r for r in RunFolder(f"{scratch}/run").metrics.read() if r["kind"] == "train"]
+    compiling = sum(map(float, re.findall(r"compiled in ([\d.]+) s", done.output)))
+    figures = {"compile": compiling, "memory": done.gigabytes}
+    for stage, name in enumerate(OBJECTIVES):
+        calls = [record for record in log if record["stage"] == stage]
+        sentences = sum(r["sentences"] for r in calls)
+        figures[name] = sentences / sum(r["sentences"] / r["sentences_per_second"] for r in calls)
+        figures[f"{name}_steps"] = (
+            sum(r["decoder_steps"] * r["sentences"] for r in calls) / sentences
+        )
+    return re.search(r"training on (.*)", done.output)[1], figures
+
+
+def time_pytorch(python: str, device: str, *options: str) -> dict[str, float]:
+    folder = locate("dataset:multi30k/tok/train.de").parent
+    done = run(python, HERE / "torch_mixer.py", folder, "--device", device, *options)
+    figures = json.loads(re.search(r"^\{.*\}$", done.output, re.MULTILINE)[0])
+    if "reinforce" in figures:
+        way = max(("reinforce_one_pass", "reinforce_two_pass"), key=figures.get)
+        figures["reinforce_steps"] = figures[f"{way}_steps"]
+    return figures | {"compile": 0.0, "memory": done.gigabytes}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--torch-python", default=sys.executable, help="has torch and sacrebleu")
+    python = parser.parse_args().torch_python
+
+    hardware, ours = time_seqmix()
+    device = "cpu" if hardware.startswith("cpu") else "cuda"
+    peers = {"PyTorch float32": time_pytorch(python, device)}
+    # Where bfloat16 is emulated, a whole epoch of it would take an hour to show that it loses.
+    probes = [time_pytorch(python, device, "--probe", *flag)["xent"] for flag in ([], ["--bf16"])]
+    if probes[1] > probes[0] / 2:
+        peers["PyTorch bfloat16"] = time_pytorch(python, device, "--bf16")
+
+    keys = [*OBJECTIVES, *(f"{name}_steps" for name in OBJECTIVES), "compile", "memory"]
+    rows = [["", "xent/s", "reinforce/s", "xent steps", "reinforce steps", "compile s", "peak GB"]]
+    rows += [[name, *map(figures.get, keys)] for name, figures in {"seqmix": ours, **peers}.items()]
+    print(f"Sentences a second, and decoder steps a batch; {hardware}, {os.cpu_count()} cores")
+    print(*table(rows), sep="\n")
+    if len(peers) == 1:
+        print(f"PyTorch bfloat16 is left out: in a probe it made {probes[1]}/s to {probes[0]}/s")
+    for name in OBJECTIVES:
+        ratio = ours[name] / max(peer[name] for peer in peers.values())
+        print(f"{name}: {ratio:.2f} times the faster PyTorch")
+
+
+if __name__ == "__main__":
+    main()
