@@ -10,9 +10,9 @@ evaluation: {metric: bleu, tokenize: none}
 batch_size: 64
 seed: 0
 stages:
-  - objective: {kind: xent}
+  - objective: {kind: xent, label_smoothing: 0.1}
     optimizer: {kind: adam, learning_rate: 3e-3}
     epochs: 6
-  - objective: {kind: mixer, reward: bleu, baseline: head}
+  - objective: {kind: mixer, reward: bleu, baseline: head, temperature: 0.7}
     optimizer: {kind: adam, learning_rate: 2e-4}
     epochs: 2

@@ -42,7 +42,7 @@ def seqmix_command(*arguments, stdin=b"", **options):
 
 def last_state(path):
     """The bytes of the newest checkpoint's arrays: weights, moments, head and step."""
-    newest = max((path / "checkpoints").iterdir(), key=lambda p: [*map(int, p.name.split("-"))])
+    newest = max(path.glob("checkpoints/[0-9]*"), key=lambda p: [*map(int, p.name.split("-"))])
     return newest.name, {p.parent.name: p.read_bytes() for p in newest.glob("leaves.*/0*")}
 
 

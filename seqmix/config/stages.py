@@ -19,7 +19,7 @@ from seqmix.config.section import Section, Share, by_kind
 
 class XentConfig(Section):
     kind: Literal["xent"] = "xent"
-    label_smoothing: Share = 0.0
+    label_smoothing: Share = 0.1
 
 
 class PolicyConfig(Section):
@@ -36,8 +36,8 @@ class ReinforceConfig(PolicyConfig):
 
 class MixerConfig(PolicyConfig):
     kind: Literal["mixer"] = "mixer"
-    policy_weight: PositiveFloat = 32.0
-    label_smoothing: Share = 0.0
+    policy_weight: PositiveFloat = 4.0
+    label_smoothing: Share = 0.1
     horizon: PositiveInt | None = None
     delta: PositiveInt | None = None
 

@@ -13,7 +13,9 @@ from seqmix.data.ragged import FILLER, Ragged
 from seqmix.tokens import Batch
 
 MAX_BUCKETS = 4
-_WORTH_COMPILING = 0.2  # the share of padded positions that a further bucket must save
+# The share of padded positions that a further bucket must save to be worth compiling. A limit on
+# tokens counts the padding, so there finer buckets also make the batches more even.
+_LEAST_SAVING, _LEAST_SAVING_BY_TOKENS = 0.2, 0.05
 
 
 class Examples(NamedTuple):
@@ -35,7 +37,7 @@ class Shape(NamedTuple):
     target: int
 
 
-def bucket_bounds(sizes: np.ndarray) -> list[int]:
+def bucket_bounds(sizes: np.ndarray, least_saving: float) -> list[int]:
     """The longest size in each bucket. Greedily adds the bound that saves the most padding."""
     candidates, counts = np.unique(sizes, return_counts=True)
 
@@ -45,7 +47,7 @@ def bucket_bounds(sizes: np.ndarray) -> list[int]:
     bounds = [int(candidates[-1])]
     while len(bounds) < MAX_BUCKETS:
         finer = min((sorted({*bounds, int(bound)}) for bound in candidates), key=padded)
-        if padded(finer) > (1 - _WORTH_COMPILING) * padded(bounds):
+        if padded(finer) > (1 - least_saving) * padded(bounds):
             break
         bounds = finer
     return bounds
@@ -62,7 +64,7 @@ class Batcher:
         self.examples = examples
         source, target = examples.source.lengths, examples.target.lengths
         self._sizes = np.maximum(source, target)
-        bounds = bucket_bounds(self._sizes)
+        bounds = bucket_bounds(self._sizes, _LEAST_SAVING if rows else _LEAST_SAVING_BY_TOKENS)
         bucket_of_pair = np.searchsorted(bounds, self._sizes)
 
         shapes, buckets, counts = [], [], []

@@ -60,7 +60,7 @@ def _loss_and_gradients(
     loss: ChunkLoss, readout: Affine, features: Array, labels: Labels, real: Array
 ) -> tuple[tuple[Array, Array], tuple[Affine, Array]]:
     flat_features, labels = jax.tree.map(
-        lambda x: x.reshape(real.size, *x.shape[2:]), (features, labels)
+        lambda x: jnp.reshape(jnp.asarray(x), (real.size, *x.shape[2:])), (features, labels)
     )
     count = real.sum()
     (places,) = jnp.nonzero(real.ravel(), size=real.size + CHUNK, fill_value=real.size)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from seqmix.optim.ranges import check_non_negative
+from seqmix.optim.arguments import as_optimizer, check_non_negative
 from seqmix.optim.transforms import scale_by_learning_rate, widen
 
 
@@ -33,7 +33,7 @@ def normalized(
     if not callable(step_size):
         check_non_negative(step_size=step_size)
     # An optimizer's step points downhill already, and the last link turns what it gets around.
-    uphill = [] if direction is None else [_checked("direction", direction), optax.scale(-1)]
+    uphill = [] if direction is None else [as_optimizer("direction", direction), optax.scale(-1)]
     return optax.chain(*uphill, scale_to_unit_length(per_tensor), scale_by_learning_rate(step_size))
 
 
@@ -47,7 +47,10 @@ def graft(
     Both optimizers get the same gradient, parameters and extra arguments. A zero direction gives a
     zero step.
     """
-    direction, magnitude = _checked("direction", direction), _checked("magnitude", magnitude)
+    direction, magnitude = (
+        as_optimizer("direction", direction),
+        as_optimizer("magnitude", magnitude),
+    )
 
     def init(params: optax.Params) -> GraftState:
         return GraftState(direction.init(params), magnitude.init(params))
@@ -61,12 +64,6 @@ def graft(
         return step, GraftState(direction_state, magnitude_state)
 
     return optax.GradientTransformationExtraArgs(init, update)
-
-
-def _checked(name: str, optimizer: Any) -> optax.GradientTransformationExtraArgs:
-    if not isinstance(optimizer, optax.GradientTransformation):
-        raise TypeError(f"{name} must be an optimizer, such as adam(1e-3), not {optimizer!r}.")
-    return optax.with_extra_args_support(optimizer)
 
 
 def _length(tree: optax.Updates) -> tuple[Array, Array]:

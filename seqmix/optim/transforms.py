@@ -13,7 +13,7 @@ import optax
 from jax import Array
 from jax.typing import ArrayLike
 
-from seqmix.optim.ranges import check_decays, check_non_negative
+from seqmix.optim.arguments import check_decays, check_non_negative
 
 
 class MomentumState(NamedTuple):

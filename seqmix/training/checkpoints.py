@@ -3,6 +3,7 @@
 import logging
 import re
 import shutil
+import tempfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -53,6 +54,8 @@ class Checkpoints:
             except Exception as error:  # Orbax wraps what goes wrong in a bare Exception
                 problem = str(error).split("\n")[0][:200]
             warn(f"{path} is damaged ({problem}), so training goes on from an earlier state.")
+            # Set aside, or it would count as newer than the sound ones that follow.
+            shutil.move(path, tempfile.mkdtemp(prefix="damaged-", dir=self._folder))
         return fresh
 
     def _complete(self) -> list[tuple[tuple[int, int], Path]]:

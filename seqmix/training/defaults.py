@@ -1,8 +1,10 @@
-"""The defaults that depend on the data. A run stores their values, so it resumes with the same."""
+"""The defaults that depend on the data or the machine. A run stores them, and resumes with them."""
 
 import math
+from pathlib import Path
 from typing import Any, TypeVar
 
+import jax
 import numpy as np
 from pydantic import BaseModel
 
@@ -14,6 +16,7 @@ S = TypeVar("S", bound=BaseModel)
 
 BATCH_SIZE = 64
 MIXER_PHASES = 4
+_OLD_GPUS = ("5.", "6.", "7.")  # compute capabilities without bfloat16
 
 
 def _fill(section: S, **defaults: Any) -> S:
@@ -23,6 +26,18 @@ def _fill(section: S, **defaults: Any) -> S:
 
 def with_batch_size(config: Config) -> Config:
     return config if config.batch_tokens else _fill(config, batch_size=BATCH_SIZE)
+
+
+def with_precision(config: Config) -> Config:
+    """`auto` is bfloat16 where the hardware multiplies it; emulating it is slower than float32."""
+    if config.precision != "auto":
+        return config
+    device, cpuinfo = jax.devices()[0], Path("/proc/cpuinfo")
+    if device.platform == "cpu":
+        is_native = cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
+    else:
+        is_native = device.platform != "gpu" or str(device.compute_capability)[:2] not in _OLD_GPUS
+    return config.model_copy(update={"precision": "bfloat16" if is_native else "float32"})
 
 
 def with_stage_lengths(config: Config, batcher: Batcher) -> Config:

@@ -1,9 +1,7 @@
 """From a config to the objects that train: data, tokenizers, a module, and a program a stage."""
 
 import hashlib
-import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import jax
@@ -20,7 +18,7 @@ from seqmix.objectives import CrossEntropy, Curriculum, HeadBaseline, Mixer, NoB
 from seqmix.protocol import Params
 from seqmix.tokens import Batch, Spelling
 from seqmix.training import defaults
-from seqmix.training.optimizer import build_optimizer
+from seqmix.training.optimizer_building import stage_optimizer
 from seqmix.training.step import Program
 
 
@@ -40,7 +38,7 @@ class Experiment:
         else:
             tokenizers = train_tokenizers(corpus.train, config.data.tokenizer)
         examples = encode(corpus.train, tokenizers)
-        config = defaults.with_batch_size(config)
+        config = defaults.with_precision(defaults.with_batch_size(config))
         batcher = Batcher(examples, config.batch_size, config.batch_tokens)
         translator = Translator(
             build_model(config.model, len(tokenizers.source), len(tokenizers.target)),
@@ -78,9 +76,9 @@ class Experiment:
         return Program(
             self.translator.module,
             self.batcher.shapes,
-            _choose_precision(self.config.precision),
+            self.config.precision,
             _objective(settings, steps, self.translator.tokenizers.target.spelling()),
-            build_optimizer(settings.optimizer, steps, shapes, f"stages.{stage}.optimizer"),
+            stage_optimizer(settings.optimizer, steps, shapes, f"stages.{stage}.optimizer"),
             self._key(1 + stage),
         )
 
@@ -111,18 +109,6 @@ def _load_parent(config: Config) -> Run | None:
                 f"start_from: {parent.path} has {key} {theirs}, but here it is {ours}."
             )
     return parent
-
-
-def _choose_precision(setting: str) -> str:
-    """`auto` is bfloat16 where the hardware multiplies it; emulating it is slower than float32."""
-    if setting != "auto":
-        return setting
-    device, cpuinfo = jax.devices()[0], Path("/proc/cpuinfo")
-    if device.platform == "cpu":
-        is_native = cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
-    else:
-        is_native = float(getattr(device, "compute_capability", math.inf)) >= 8
-    return "bfloat16" if is_native else "float32"
 
 
 def _objective(stage: StageConfig, steps: int, spelling: Spelling) -> Objective:

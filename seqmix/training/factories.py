@@ -27,8 +27,6 @@ def _chain(links: list[optax.GradientTransformation]) -> optax.GradientTransform
 
 def find_factory(kind: Any, key: str) -> Any:
     """The function, or the ready-made transformation, that `kind` stands for."""
-    if isinstance(kind, optax.MultiSteps):
-        return optax.GradientTransformationExtraArgs(kind.init, kind.update)
     if not isinstance(kind, str):
         return kind
     if kind.startswith(_DESCRIBED):
@@ -94,13 +92,18 @@ def _describe(kind: Any) -> str:
         return OPAQUE
     # A notebook's `RATE = 0.1` may be read by the function, and changed without touching it.
     outside = inspect.getclosurevars(kind).globals
-    settings = [
-        *outside.values(),
-        *(kind.__defaults__ or ()),
-        *(kind.__kwdefaults__ or {}).values(),
-    ]
-    source += repr([x for x in settings if isinstance(x, int | float | str)])
+    defaults = (*(kind.__defaults__ or ()), *(kind.__kwdefaults__ or {}).values())
+    settings = [x for x in (*outside.values(), *defaults) if not _is_library(x, kind.__module__)]
+    if not all(isinstance(x, int | float | str | None) for x in settings):
+        return OPAQUE
+    source += repr(settings)
     return f"{_DESCRIBED}{kind.__qualname__}@{_digest(source.encode())}"
+
+
+def _is_library(value: Any, home: str) -> bool:
+    is_plain_function = inspect.isfunction(value) and not value.__closure__
+    is_imported = (is_plain_function or inspect.isclass(value)) and value.__module__ != home
+    return is_imported or inspect.ismodule(value)
 
 
 def _digest(source: bytes) -> str:

@@ -40,14 +40,16 @@ def fit(
         SeqmixError: For a mistake in the config, the data or the folder.
         DivergedError: If training blows up. The best weights stay loadable.
     """
-    experiment = Experiment.prepare(as_config(config))
+    config, folder, reporter = as_config(config), RunFolder(out), Reporter(progress)
+    if config.precision == "auto" and folder.is_run():  # it may have begun on another machine
+        config = config.model_copy(update={"precision": folder.manifest().config.precision})
+    experiment = Experiment.prepare(config)
     programs = experiment.programs()
-    folder, reporter = RunFolder(out), Reporter(progress)
     with folder.claim():
         _describe_run(experiment, folder, same_optimizer)
         for line in _describe_data(experiment):
             reporter.say(line)
-        reporter.say(f"training on {jax.devices()[0].device_kind} in {programs[0].precision}")
+        reporter.say(f"training on {jax.devices()[0].device_kind} in {experiment.config.precision}")
         for index in range(len(folder.results()), len(programs)):
             Stage(experiment, folder, index, programs[index]).train(reporter)
     return load(out)

@@ -62,8 +62,10 @@ class Stage:
 
     def _rewind(self, step: int) -> None:
         self.folder.rewind_logs(self.index, step)
-        spent = max((record["seconds"] for record in self.folder.metrics.read()), default=0)
-        self.clock_zero = time.monotonic() - spent
+        log = self.folder.metrics.read()
+        self.clock_zero = time.monotonic() - max((r["seconds"] for r in log), default=0)
+        # The stored best may come from after the checkpoint, so it cannot stand in for these.
+        self.scores = [r["score"] for r in log if (r["kind"], r["stage"]) == ("valid", self.index)]
 
     def _advance(
         self, state: TrainState, step: int, end: int, progress: StageReporter
@@ -100,8 +102,9 @@ class Stage:
             self.best_score = score.score
             weights = flatten_dict(jax.device_get(params), sep="/")
             self.folder.save_best(self.index, Best(weights, step, score.score))
-        progress.validated(score.metric, score.score, score.score == self.best_score)
-        self._stop_if(divergence.in_score(score.score, self.best_score, len(outputs)), step)
+        self.scores.append(score.score)
+        progress.validated(score.metric, score.score, score.score == max(self.scores))
+        self._stop_if(divergence.in_score(score.score, max(self.scores), len(outputs)), step)
 
     def _finish(self) -> None:
         params = best_params(self.folder, self.index)

@@ -48,7 +48,9 @@ def test_they_nest_and_by_default_only_graft_is_per_tensor():
     assert_same_path(steps_of(nested), at_lengths(exact(equations.adagrad, 1), lengths, True))
 
 
-@pytest.mark.parametrize("optimizer", [optim.adam(0.1), optax.sgd(0.1, 0.9), optim.normalized(0.1)])
+@pytest.mark.parametrize(
+    "optimizer", [optim.adam(0.1), optax.sgd(0.1, 0.9), optax.MultiSteps(optax.sgd(0.1), 2)]
+)
 def test_an_optimizer_grafted_on_itself_is_itself(optimizer):
     assert_same_path(steps_of(optim.graft(optimizer, optimizer)), steps_of(optimizer), 1e-6)
 

@@ -120,13 +120,15 @@ def test_a_run_that_diverges_stops_and_keeps_its_best_weights(
 
 
 def test_the_best_at_the_first_validation_outlives_the_checkpoints(trained, config, tmp_path):
-    stage = {"objective": {"kind": "xent"}, "steps": 40, "validate_every": 10}
-    stage["optimizer"] = {"learning_rate": 1e-12}
+    harmful = {"kind": "xent", "label_smoothing": 0.99}
+    stage = {"objective": harmful, "steps": 4, "validate_every": 1}
+    stage["optimizer"] = {"learning_rate": 2e-2}
     run = seqmix.fit(
         config | {"start_from": trained.path, "stages": [stage]}, tmp_path, progress=False
     )
-    assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["0-30", "0-40"]
+    assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["0-3", "0-4"]
     assert run.results[0]["best_step"] == 0
+    assert run.metrics[-1]["score"] < run.metrics[0]["score"]
     np.testing.assert_equal(
         RunFolder(tmp_path).best(0).weights, RunFolder(trained.path).best(1).weights
     )

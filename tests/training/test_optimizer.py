@@ -11,7 +11,8 @@ import seqmix
 from seqmix import SeqmixError, optim
 from seqmix.config import as_config, read_config
 from seqmix.training.factories import describe_code
-from seqmix.training.optimizer import Schedule, build_optimizer
+from seqmix.training.optimizer import Schedule
+from seqmix.training.optimizer_building import stage_optimizer
 from tests.support import assert_same_run
 from tests.toy import assert_trees_close
 
@@ -42,7 +43,7 @@ def build(tmp_path):
         (tmp_path / "c.yaml").write_text(
             yaml.safe_dump(config_with(wrapping | yaml.safe_load(text)))
         )
-        return build_optimizer(read_config(tmp_path / "c.yaml").stages[0].optimizer, 8, PARAMS, "o")
+        return stage_optimizer(read_config(tmp_path / "c.yaml").stages[0].optimizer, 8, PARAMS, "o")
 
     return build
 
@@ -120,7 +121,7 @@ def test_the_schedule_warms_up_holds_and_cools_down():
 
 @pytest.mark.parametrize("value", [optax.sgd(0.01), optax.MultiSteps(optax.sgd(0.01), 2)])
 def test_a_ready_made_transformation_is_used_as_it_is(value):
-    built = build_optimizer(as_config(config_with(value)).stages[0].optimizer, 8, PARAMS, "o")
+    built = stage_optimizer(as_config(config_with(value)).stages[0].optimizer, 8, PARAMS, "o")
     plain = optax.GradientTransformation(value.init, value.update)
     assert_trees_close(traced_descent(built), descend(plain))
 
@@ -133,6 +134,9 @@ def test_a_ready_made_transformation_is_used_as_it_is(value):
         ("{kind: optax.loin}", r"o\.kind: optax has no 'loin'. Did you mean 'lion'"),
         ("{kind: optax.lion, learning_rat: 1}", r"o\.learning_rat: unknown key. Did you mean"),
         ("{kind: optax.lion}", "o does not work: .*learning_rate"),
+        ("{kind: optax.adadelta}", "o steps uphill"),
+        ("{kind: chain, links: [{kind: optax.scale_by_adam}]}", "o steps uphill"),
+        ("{kind: optax.polyak_sgd, weight_decay: 0.1}", r"o\.weight_decay is multiplied by"),
         ("{kind: optax.lbfgs}", "o does not work: .*value_fn"),
         ("{kind: optax.lion, learning_rate: {a: 1}}", "learning_rate must be a number"),
         ("{kind: 'absent.py:f'}", r"cannot load .*absent\.py"),
@@ -166,6 +170,8 @@ def test_code_is_described_by_its_text_and_the_numbers_it_reads(tmp_path, monkey
         seen.add(described(f"{tmp_path}/mine.py:signed"))
     assert len(seen) == 5
     assert described(lambda: tmp_path) == described(optax.sgd(1.0)) == "python:opaque"
+    monkeypatch.setitem(globals(), "RATE", optax.constant_schedule(0.1))
+    assert described(reads_a_global) == "python:opaque"
 
 
 def test_fit_takes_python_values_and_resumes_them_on_the_callers_word(config, tmp_path):

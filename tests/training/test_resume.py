@@ -4,13 +4,17 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from jupyter_client.manager import start_new_kernel
 
 import seqmix
 from seqmix import SeqmixError
+from seqmix.config import as_config
 from seqmix.store import RunFolder
+from seqmix.training.checkpoints import Checkpoints
+from seqmix.training.defaults import with_precision
 from seqmix.training.loop import Stage
 from tests.support import assert_same_run
 
@@ -53,6 +57,24 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(trained, c
         assert list(out.glob(left_behind))
     seqmix.fit(config, out, progress=False)
     assert_same_run(out, trained.path)
+
+
+def test_a_run_stopped_between_its_best_weights_and_its_first_checkpoint(
+    config, tmp_path, monkeypatch
+):
+    config["stages"] = [config["stages"][0] | {"validate_every": 135}]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoints, "save", Mock(side_effect=KeyboardInterrupt))
+        seqmix.fit(config, tmp_path, progress=False)
+    best = RunFolder(tmp_path).best(0).score
+    assert seqmix.fit(config, tmp_path, progress=False).results[0]["valid"]["score"] == best > 10
+
+
+def test_automatic_precision_stays_what_the_run_began_with(trained, config, tmp_path, monkeypatch):
+    out = shutil.copytree(trained.path, tmp_path / "run")
+    monkeypatch.setattr("jax.devices", lambda: [Mock(platform="tpu")])
+    assert with_precision(as_config(config | {"precision": "auto"})).precision == "bfloat16"
+    assert seqmix.fit(config | {"precision": "auto"}, out).config.precision == "float32"
 
 
 @pytest.fixture

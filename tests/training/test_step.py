@@ -54,15 +54,24 @@ def test_updates_equal_plain_optax_on_the_whole_padded_batch(config):
     assert_trees_close(state.params, params, 1e-6)
 
 
-def test_bfloat16_keeps_float32_state_and_follows_the_float32_gradient(config):
+def test_mixer_in_bfloat16_keeps_float32_state_and_follows_the_float32_gradient(config):
+    # With a cold sampler, rounding does not change the samples.
+    config["stages"][1]["objective"] |= {
+        "horizon": 5,
+        "delta": 1,
+        "temperature": 0.01,
+        "policy_weight": 0.01,
+    }
+
     def first_moment(precision):
-        call = call_of(config | {"precision": precision}, 0)
-        state, _ = run_updates(*call, np.int32(1))
-        assert {x.dtype.name for x in jax.tree.leaves(state)} == {"float32", "int32"}
+        state, sums = run_updates(*call_of(config | {"precision": precision}, 1), np.int32(1))
+        assert {x.dtype.name for x in jax.tree.leaves(state)} == {"float32", "int32", "bool"}
+        assert sums["samples"] > 0
+        assert state.objective.started and state.objective.params["kernel"].any()
         return optax.tree.get(state.optimizer, "mean")
 
     rough, exact = first_moment("bfloat16"), first_moment("float32")
-    assert 1e-4 < optax.tree.norm(optax.tree.sub(rough, exact)) / optax.tree.norm(exact) < 2e-2
+    assert 1e-4 < optax.tree.norm(optax.tree.sub(rough, exact)) / optax.tree.norm(exact) < 5e-2
 
 
 def test_unequal_accumulated_batches_give_the_update_of_one_large_batch(config):

@@ -1,10 +1,11 @@
-"""Checks on hyperparameters. A traced value cannot be seen, and passes."""
+"""Checks on a factory's arguments. A traced value cannot be seen, and passes."""
 
 import math
 from typing import Any
 
 import jax
 import numpy as np
+import optax
 
 
 def check_non_negative(**values: Any) -> None:
@@ -15,6 +16,15 @@ def check_non_negative(**values: Any) -> None:
 def check_decays(**values: Any) -> None:
     for name, value in values.items():
         _check(name, value, 1, "at least 0 and below 1")
+
+
+def as_optimizer(name: str, optimizer: Any) -> optax.GradientTransformationExtraArgs:
+    """Check an argument, and make it accept extra arguments."""
+    if isinstance(optimizer, optax.MultiSteps):  # which takes them, but does not say so
+        return optax.GradientTransformationExtraArgs(optimizer.init, optimizer.update)
+    if not isinstance(optimizer, optax.GradientTransformation):
+        raise TypeError(f"{name} must be an optimizer, such as adam(1e-3), not {optimizer!r}.")
+    return optax.with_extra_args_support(optimizer)
 
 
 def _check(name: str, value: Any, bound: float, rule: str) -> None:

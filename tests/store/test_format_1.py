@@ -1,0 +1,89 @@
+"""A folder in format 1, written out by hand. Every release must open it as it stands."""
+
+import json
+
+import numpy as np
+import safetensors.numpy
+
+import seqmix
+
+WRAPPING = {"warmup_steps": 1, "cooldown": 0.5, "cooldown_shape": "linear", "clip_norm": 1.0}
+ADAM = {"kind": "adam", "learning_rate": 0.003, "b1": 0.9, "b2": 0.999, "eps": 1e-8}
+MIXER = {
+    "kind": "mixer",
+    "reward": "bleu",
+    "reference_padding": 1.0,
+    "baseline": "head",
+    "head_learning_rate": 0.01,
+    "temperature": 1.0,
+    "policy_weight": 4.0,
+    "label_smoothing": 0.1,
+    "horizon": 2,
+    "delta": 1,
+}
+LENGTH = {"epochs": None, "steps": 10, "accumulate": 1, "validate_every": 100}
+CONFIG = {
+    "data": {
+        "train": {"source": "/gone/train.de", "target": "dataset:gone/train.en"},
+        "valid": None,
+        "test": None,
+        "tokenizer": {"kind": "word", "min_count": 2, "max_size": 50000},
+        "max_length": 250,
+    },
+    "model": {"kind": "lstm", "width": 2, "dropout": 0.3},
+    "evaluation": {"metric": "bleu", "tokenize": "13a"},
+    "batch_size": 64,
+    "batch_tokens": None,
+    "precision": "float32",
+    "seed": 0,
+    "start_from": None,
+    "updates_per_call": 25,
+    "stages": [
+        {"objective": {"kind": "xent", "label_smoothing": 0.1}, "optimizer": ADAM | WRAPPING}
+        | LENGTH,
+        {"objective": MIXER, "optimizer": {"kind": "python:opaque", "weight_decay": None}} | LENGTH,
+    ],
+}
+SCORE = {"metric": "bleu", "score": 12.5, "signature": "nrefs:1"}
+RESULT = {"stage": 0, "objective": "xent", "steps": 10, "best_step": 10, "valid": SCORE}
+METRIC = {"kind": "valid", "stage": 0, "step": 10, "seconds": 1.0, "metric": "bleu", "score": 12.5}
+
+
+def weights():
+    """A model that attends evenly to the source, and repeats the translation of its one word."""
+    sizes = {"rightward": (3, 4), "leftward": (3, 4), "keys": (2, 2), "gates": (6, 8)}
+    kernels = {name: np.zeros(size) for name, size in sizes.items()}
+    kernels |= {"combine": np.eye(4, 2, -2), "output": np.eye(2, 4, 2)}
+    arrays = {f"{name}/kernel": x for name, x in kernels.items()}
+    arrays |= {f"{name}/bias": np.zeros(x.shape[1]) for name, x in kernels.items()}
+    arrays["source_embedding/embedding"] = np.eye(4, 2, -2)
+    arrays["target_embedding/embedding"] = np.zeros((4, 2))
+    return {name: x.astype("float32") for name, x in arrays.items()}
+
+
+def test_it_opens_whole(tmp_path):
+    files = {
+        "run.json": {
+            "format": 1,
+            "config": CONFIG,
+            "fingerprints": {"data.train": "0" * 64, "data.valid": "1" * 64},
+            "output_limit": {"ratio": 2.0, "longest": 3.0},
+            "versions": {"seqmix": "0.1.0"},
+        },
+        "tokenizers.json": {
+            "source": {"kind": "word", "symbols": ["hund", "katze"]},
+            "target": {"kind": "word", "symbols": ["dog", "cat"]},
+        },
+        "metrics.jsonl": METRIC,
+        "stages/0/result.json": RESULT,
+    }
+    (tmp_path / "stages/0").mkdir(parents=True)
+    for name, value in files.items():
+        (tmp_path / name).write_text(json.dumps(value) + "\n")
+    metadata = {"step": "10", "score": "12.5"}
+    safetensors.numpy.save_file(weights(), tmp_path / "stages/0/best.safetensors", metadata)
+
+    run = seqmix.load(tmp_path)
+    assert run.translate(["katze", "hund"]) == ["cat cat cat", "dog dog dog"]
+    assert (run.results, run.metrics) == ([RESULT], [METRIC])
+    assert run.config.stages[1].objective.policy_weight == 4
