@@ -19,7 +19,7 @@ from seqmix.scoring import score
 from seqmix.store import RunFolder
 
 CONFIG = Path(__file__).with_name("multi30k.yaml")
-SEEDS, CONTROL_RATES = (0, 1, 2), (2e-4, 1e-3)
+SEEDS, CONTROL_RATES = (0, 1, 2), (2e-4, 5e-4)
 
 
 def train_arms(seed: int, folder: Path) -> dict[str, seqmix.Run]:
