@@ -13,7 +13,7 @@ def tiny_config(data):
     """Every test that trains uses these shapes, so that they are compiled once."""
     return {
         "data": copy.deepcopy(data),
-        "model": {"width": 16, "dropout": 0.1},
+        "model": {"width": 32, "dropout": 0.1},
         "evaluation": {"tokenize": "none"},
         "batch_size": 16,
         "precision": "float32",

@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> None:
     config = read_config(arguments.config, arguments.overrides)
     results = seqmix.fit(config, arguments.out).results
     splits = [split for split in ("valid", "test") if split in results[0]]
-    header = ["stage", "updates", "best at", *(f"{s} {config.evaluation.metric}" for s in splits)]
+    header = ["stage", "updates", "best at", *(f"{s} {results[0][s]['metric']}" for s in splits)]
     rows = [
         [f"{r['stage']} {r['objective']}", r["steps"], r["best_step"]]
         + [r[split]["score"] for split in splits]

@@ -50,7 +50,7 @@ class ModelConfig(Section):
 
 
 class EvaluationConfig(Section):
-    metric: Metric = "bleu"
+    metric: Metric | None = None
     tokenize: Tokenize = "13a"
 
 

@@ -45,6 +45,8 @@ def _extend(live: Hypotheses, logits: Array, position: Array) -> tuple[Hypothese
     rows, beam = live.scores.shape
     logits = logits.reshape(rows * beam, -1)
     best, tokens = selection.top_k(logits, beam)
+    # A beam wider than the vocabulary takes in padding, which has no embedding.
+    tokens = jnp.where(jnp.isneginf(best), END, tokens)
     log_total = jnp.log(jnp.exp(logits - best[:, :1]).sum(-1, keepdims=True)) + best[:, :1]
     candidates = live.scores.reshape(-1, 1) + (best - log_total)
     scores, places = lax.top_k(candidates.reshape(rows, -1), beam)

@@ -14,6 +14,12 @@ class Score(NamedTuple):
     signature: str
 
 
+def share_with_four_tokens(references: Sequence[str], tokenize: str) -> float:
+    """Corpus BLEU needs 4-grams, which only these references have."""
+    split = BLEU(tokenize=tokenize).tokenizer
+    return sum(len(split(line).split()) >= 4 for line in references) / len(references)
+
+
 def score(
     outputs: Sequence[str],
     references: Sequence[Sequence[str]],

@@ -11,6 +11,8 @@ from pydantic import BaseModel
 from seqmix.config import Config
 from seqmix.config.stages import MixerConfig, StageConfig, XentConfig
 from seqmix.data.batches import Batcher
+from seqmix.errors import SeqmixError
+from seqmix.scoring.corpus import share_with_four_tokens
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -38,6 +40,18 @@ def with_precision(config: Config) -> Config:
     else:
         is_native = device.platform != "gpu" or str(device.compute_capability)[:2] not in _OLD_GPUS
     return config.model_copy(update={"precision": "bfloat16" if is_native else "float32"})
+
+
+def with_metric(config: Config, references: list[str]) -> Config:
+    """On short targets a perfect model has a BLEU of 0, and random weights would be the best."""
+    share = share_with_four_tokens(references, config.evaluation.tokenize)
+    if share == 0 and config.evaluation.metric == "bleu":
+        raise SeqmixError(
+            "evaluation.metric: no validation target has four tokens, so even a perfect output "
+            "has a BLEU of 0. Choose chrf, or another evaluation.tokenize."
+        )
+    evaluation = _fill(config.evaluation, metric="bleu" if share >= 0.25 else "chrf")
+    return config.model_copy(update={"evaluation": evaluation})
 
 
 def with_stage_lengths(config: Config, batcher: Batcher) -> Config:

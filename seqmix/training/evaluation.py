@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from seqmix.config.stages import ReinforceConfig
 from seqmix.data.batches import Shape
 from seqmix.data.corpus import encode
 from seqmix.decoding import Rollout
@@ -24,6 +25,7 @@ SAMPLES = 4
 def evaluate(experiment: Experiment, params: Params, split: str) -> tuple[list[str], Score]:
     """Greedy outputs, and their score against the references as they stand in the file."""
     pairs, settings = experiment.corpus.held_out[split], experiment.config.evaluation
+    assert settings.metric
     outputs = experiment.translator.translate(params, pairs.sources)
     return outputs, score(outputs, [pairs.targets], settings.metric, settings.tokenize)
 
@@ -34,7 +36,8 @@ def draw_samples(
     """Samples for the first validation sources, drawn and rewarded as training would now do it."""
     tokenizers, objective = experiment.translator.tokenizers, program.objective
     if not isinstance(objective, Mixer):
-        objective = Mixer(tokenizers.target.spelling())
+        padding = ReinforceConfig().reference_padding
+        objective = Mixer(tokenizers.target.spelling(), reference_padding=padding)
     valid = experiment.corpus.held_out["valid"]
     longest = experiment.config.data.max_length
     pairs = valid.select(range(min(SAMPLES, len(valid.sources))))

@@ -39,6 +39,7 @@ class Experiment:
             tokenizers = train_tokenizers(corpus.train, config.data.tokenizer)
         examples = encode(corpus.train, tokenizers)
         config = defaults.with_precision(defaults.with_batch_size(config))
+        config = defaults.with_metric(config, corpus.held_out["valid"].targets)
         batcher = Batcher(examples, config.batch_size, config.batch_tokens)
         translator = Translator(
             build_model(config.model, len(tokenizers.source), len(tokenizers.target)),

@@ -98,7 +98,7 @@ class Stage:
         self._log("valid", step, {"metric": score.metric} | figures)
         samples = draw_samples(self.experiment, self.program, params, step)
         self.folder.samples.append(*({"stage": self.index, "step": step} | s for s in samples))
-        if score.score > self.best_score:
+        if score.score >= self.best_score:  # where the score cannot tell, trust the training
             self.best_score = score.score
             weights = flatten_dict(jax.device_get(params), sep="/")
             self.folder.save_best(self.index, Best(weights, step, score.score))

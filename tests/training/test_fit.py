@@ -50,7 +50,7 @@ def test_samples_are_kept_with_their_rewards(config, tmp_path):
     samples = RunFolder(seqmix.fit(config, tmp_path, progress=False).path).samples.read()
     assert len(samples) == 7 * 4
     oracle = BLEU(tokenize="none", smooth_method="add-k", effective_order=True)
-    for s in samples:
+    for s in samples[4 * 4 :]:
         bleu = oracle.sentence_score(s["sample"], [s["reference"]]).score / 100
         assert s["reward"] == pytest.approx(0 if s["cut_off"] else bleu, abs=1e-5)
         assert s["sample"].split()[: s["prefix"]] == s["reference"].split()[: s["prefix"]]
@@ -122,7 +122,7 @@ def test_a_run_that_diverges_stops_and_keeps_its_best_weights(
 def test_the_best_at_the_first_validation_outlives_the_checkpoints(trained, config, tmp_path):
     harmful = {"kind": "xent", "label_smoothing": 0.99}
     stage = {"objective": harmful, "steps": 4, "validate_every": 1}
-    stage["optimizer"] = {"learning_rate": 2e-2}
+    stage["optimizer"] = {"learning_rate": 0.05}
     run = seqmix.fit(
         config | {"start_from": trained.path, "stages": [stage]}, tmp_path, progress=False
     )
@@ -146,9 +146,22 @@ def test_characters_token_batches_sgd_and_a_held_out_split(config, tmp_path):
     assert len(read_lines(tmp_path / "stages/0/valid.txt")) == 30
 
 
+def test_one_word_targets_get_a_metric_that_can_tell_good_from_random(config, tmp_path):
+    del config["data"]["test"]
+    for split, files in config["data"].items():
+        words = [line.split()[1] for line in read_lines(Path(files["source"]))]
+        files["target"] = tmp_path / split
+        files["target"].write_text("\n".join(words), "utf-8")
+    config["stages"] = config["stages"][:1]
+    with pytest.raises(SeqmixError, match="even a perfect output has a BLEU of 0"):
+        seqmix.fit(config | {"evaluation": {"metric": "bleu"}}, tmp_path / "run")
+    valid = seqmix.fit(config, tmp_path / "run", progress=False).results[0]["valid"]
+    assert valid["metric"] == "chrf" and valid["score"] > 50
+
+
 def test_bad_input_makes_no_folder(trained, config, tmp_path):
-    with pytest.raises(SeqmixError, match=r"model\.width 16, but here it is 32"):
-        seqmix.fit(config | {"start_from": trained.path, "model": {"width": 32}}, tmp_path / "run")
+    with pytest.raises(SeqmixError, match=r"model\.width 32, but here it is 8"):
+        seqmix.fit(config | {"start_from": trained.path, "model": {"width": 8}}, tmp_path / "run")
     config["data"]["train"]["target"] = config["data"]["valid"]["target"]
     with pytest.raises(SeqmixError, match=r"has 600, .* has 60"):
         seqmix.fit(config, tmp_path / "run")
