@@ -1,54 +1,61 @@
-# Each target installs what it needs into $(VENV) first.
+# Each target first installs what it needs into $(VENV). To use an environment that is ready, as on
+# an offline machine, name its interpreter: `make test READY=python3`.
 PYTHON ?= python3
 VENV ?= .venv
-TORCH_VENV ?= .venv-torch
 EXTRAS ?= dev
-BIN := $(VENV)/bin
+TORCH_VENV ?= .venv-torch
 
-.PHONY: demo test lint multi30k multi30k-control bench bench-training bench-optimizers gpu-check
+RUN := $(or $(READY),$(VENV)/bin/python)
+TORCH_RUN := $(or $(READY),$(TORCH_VENV)/bin/python)
+SETUP := $(if $(READY),,$(VENV)/installed)
+TORCH_SETUP := $(if $(READY),,$(TORCH_VENV)/installed)
+export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
+
+.PHONY: demo test lint multi30k multi30k-control bench bench-training bench-optimizers gpu gpu-check
 .NOTPARALLEL:
 
-demo: $(VENV)/installed
-	$(BIN)/seqmix demo
+demo: $(SETUP)
+	$(RUN) -m seqmix demo
 
-test: $(VENV)/installed
-	$(BIN)/pytest -q -n 2 --dist loadfile
+test: $(SETUP)
+	$(RUN) -m pytest -q -n 2 --dist loadfile
 
 lint: $(VENV)/installed
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
 
-multi30k: $(VENV)/installed
-	$(BIN)/seqmix train experiments/multi30k.yaml --out runs/multi30k
+multi30k: $(SETUP)
+	$(RUN) -m seqmix train experiments/multi30k.yaml --out runs/multi30k
 
-multi30k-control: $(VENV)/installed
-	$(BIN)/python experiments/multi30k_control.py runs/multi30k-control
+multi30k-control: $(SETUP)
+	$(RUN) experiments/multi30k_control.py runs/multi30k-control
 
 bench: bench-training bench-optimizers
 
-bench-training: $(VENV)/installed $(TORCH_VENV)/installed
-	$(BIN)/python experiments/benchmarks/training_speed.py --torch-python $(TORCH_VENV)/bin/python
+bench-training: $(SETUP) $(TORCH_SETUP)
+	$(RUN) experiments/benchmarks/training_speed.py --torch-python $(TORCH_RUN)
 
-bench-optimizers: $(VENV)/installed
-	$(BIN)/python experiments/benchmarks/optimizer_speed.py
+bench-optimizers: $(SETUP)
+	$(RUN) experiments/benchmarks/optimizer_speed.py
 
-# Everything that is worth knowing about a GPU. It fails at once if JAX finds none, and goes on to
-# the benchmarks if a test fails.
+gpu: $(SETUP)
+	$(RUN) -c "import jax; print(jax.devices('gpu')[0].device_kind)"
+
+# The whole check on a GPU. It stops at once if JAX finds none, and otherwise goes on past failures.
 gpu-check:
-	$(MAKE) VENV=.venv-cuda EXTRAS=dev,cuda .venv-cuda/installed
-	JAX_PLATFORMS=cuda .venv-cuda/bin/python -c "import jax; print(jax.devices())"
-	$(MAKE) --keep-going VENV=.venv-cuda bench multi30k test
+	$(MAKE) VENV=.venv-cuda EXTRAS=dev,cuda gpu
+	$(MAKE) VENV=.venv-cuda --keep-going bench multi30k test
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[$(EXTRAS)]"
+	$(VENV)/bin/pip install --quiet uv
+	$(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python --editable ".[$(EXTRAS)]"
 	touch $@
 
 # PyTorch is for the benchmark only, and has an environment of its own.
 $(TORCH_VENV)/installed: | $(VENV)/installed
 	$(PYTHON) -m venv $(TORCH_VENV)
-	$(BIN)/uv pip install --quiet --python $(TORCH_VENV)/bin/python torch sacrebleu
+	$(VENV)/bin/uv pip install --quiet --python $(TORCH_RUN) torch sacrebleu
 	touch $@

@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 
 import platformdirs
 
@@ -34,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parse(argv: Sequence[str]) -> tuple[Callable[[argparse.Namespace], None], argparse.Namespace]:
     parser = argparse.ArgumentParser(prog="seqmix", description=seqmix.__doc__)
-    parser.add_argument("--version", action="version", version=version("seqmix"))
+    parser.add_argument("--version", action="version", version=seqmix.__version__)
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in _COMMANDS.items():
         command.declare(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jax
 
+from seqmix import __version__
 from seqmix.config import ConfigLike, as_config
 from seqmix.config.difference import differences
 from seqmix.errors import SeqmixError
@@ -17,7 +18,7 @@ from seqmix.training.factories import OPAQUE, describe_code
 from seqmix.training.loop import Stage
 from seqmix.training.progress import Reporter
 
-_LIBRARIES = ("seqmix", "jax", "flax", "optax", "orbax-checkpoint", "sacrebleu", "numpy")
+_LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "sacrebleu", "numpy")
 
 
 def fit(
@@ -60,7 +61,7 @@ def _describe_run(experiment: Experiment, folder: RunFolder, same_optimizer: boo
         config=describe_code(experiment.config),
         fingerprints=experiment.fingerprints(),
         output_limit=experiment.translator.limit._asdict(),
-        versions={name: version(name) for name in _LIBRARIES},
+        versions={"seqmix": __version__} | {name: version(name) for name in _LIBRARIES},
     )
     if folder.is_run():
         _refuse_changes(folder, manifest)

@@ -7,7 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqmix.decoding import Rollout
-from seqmix.objectives import CrossEntropy, Curriculum, Mixer, NoBaseline, health, token_loss
+from seqmix.objectives import (
+    CrossEntropy,
+    Curriculum,
+    HeadBaseline,
+    Mixer,
+    NoBaseline,
+    health,
+    token_loss,
+)
 from seqmix.protocol import bind
 from tests.toy import (
     LETTERS,
@@ -98,6 +106,19 @@ def test_a_batch_of_filler_gives_zero(objective):
     result, sums = evaluate(objective, filler)
     assert all((leaf == 0).all() for leaf in jax.tree.leaves(result))
     assert health.summarise(sums) == {"decoder_steps": 0}
+
+
+def test_the_policy_loss_has_no_gradient_in_the_head():
+    objective = mixer(1)._replace(baseline=HeadBaseline())
+    state = objective.init(8)._replace(started=True)
+
+    def loss(head):
+        return objective.loss(bind(MODULE, PARAMS), state._replace(params=head), BATCH, KEY, 0)[0]
+
+    evaluate_head = jax.jit(jax.value_and_grad(loss))
+    value, gradient = evaluate_head(state.params)
+    assert value != evaluate_head(state.params | {"bias": jnp.float32(0.5)})[0]
+    assert not any(leaf.any() for leaf in jax.tree.leaves(gradient))
 
 
 def test_a_sample_that_was_cut_off_earns_nothing():

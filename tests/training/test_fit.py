@@ -119,10 +119,12 @@ def test_a_run_that_diverges_stops_and_keeps_its_best_weights(
     )
 
 
-def test_the_best_at_the_first_validation_outlives_the_checkpoints(trained, config, tmp_path):
-    harmful = {"kind": "xent", "label_smoothing": 0.99}
-    stage = {"objective": harmful, "steps": 4, "validate_every": 1}
-    stage["optimizer"] = {"learning_rate": 0.05}
+def test_the_best_at_the_first_validation_outlives_the_checkpoints(
+    trained, config, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("seqmix.training.divergence.in_score", lambda *_: None)
+    stage = {"objective": {"kind": "xent"}, "steps": 4, "validate_every": 1}
+    stage["optimizer"] = {"learning_rate": 0.3}
     run = seqmix.fit(
         config | {"start_from": trained.path, "stages": [stage]}, tmp_path, progress=False
     )
