@@ -54,10 +54,15 @@ def bind(module: nn.Module, params: Params) -> Model:
     return _Bound(module, params)
 
 
-def frozen(model: Model) -> Model:
-    """The same bound model, through which no gradient flows."""
+def params_of(model: Model) -> Params:
     assert isinstance(model, _Bound)
-    return bind(model.module, jax.lax.stop_gradient(model.params))
+    return model.params
+
+
+def frozen(model: Model, params: Params | None = None) -> Model:
+    """The same bound model, or its module with other `params`, through which no gradient flows."""
+    assert isinstance(model, _Bound)
+    return bind(model.module, jax.lax.stop_gradient(model.params if params is None else params))
 
 
 def initialise(module: nn.Module, key: Array) -> Params:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from seqmix.config import as_config, optimizers, schema, stages
+from seqmix.config import as_config, objectives, optimizers, schema, stages
 from seqmix.config.section import Section
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -31,7 +31,12 @@ def test_the_yaml_examples_are_valid():
 
 @pytest.mark.parametrize(
     ("module", "page"),
-    [(schema, "config.md"), (stages, "config.md"), (optimizers, "optimizers.md")],
+    [
+        (schema, "config.md"),
+        (stages, "config.md"),
+        (objectives, "config.md"),
+        (optimizers, "optimizers.md"),
+    ],
 )
 def test_every_key_is_documented(module, page):
     sections = [x for x in vars(module).values() if isinstance(x, type) and issubclass(x, Section)]

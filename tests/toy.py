@@ -51,10 +51,13 @@ def plain_features(model, memory, ids, key=None):
     return jax.lax.scan(step, first, (ids.T, jnp.arange(ids.shape[1])))[1].swapaxes(0, 1)
 
 
-def plain_log_probs(model, source, ids, key=None, temperature=1.0):
+def plain_log_probs(model, source, ids, key=None, temperature=1.0, memory=None):
     """[batch, time, vocabulary], one step at a time, with ordinary autodiff."""
     kernel, bias = model.readout()
-    logits = plain_features(model, model.encode(source, key), ids, key) @ kernel + bias[None, None]
+    logits = (
+        plain_features(model, memory or model.encode(source, key), ids, key) @ kernel
+        + bias[None, None]
+    )
     return jax.nn.log_softmax(logits / temperature)
 
 

@@ -1,52 +1,23 @@
 """The settings of one stage: an objective, an optimizer and a length."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
-    BeforeValidator,
     Field,
-    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     field_validator,
     model_validator,
 )
 
+from seqmix.config.objectives import ObjectiveConfig
 from seqmix.config.optimizers import OptimizerConfig, is_ready_made
-from seqmix.config.section import Section, Share, by_kind
-
-
-class XentConfig(Section):
-    kind: Literal["xent"] = "xent"
-    label_smoothing: Share = 0.1
-
-
-class PolicyConfig(Section):
-    reward: Literal["bleu"] = "bleu"
-    reference_padding: NonNegativeFloat = 1.0
-    baseline: Literal["head", "none"] = "head"
-    head_learning_rate: PositiveFloat = 1e-2
-    temperature: PositiveFloat = 1.0
-
-
-class ReinforceConfig(PolicyConfig):
-    kind: Literal["reinforce"] = "reinforce"
-
-
-class MixerConfig(PolicyConfig):
-    kind: Literal["mixer"] = "mixer"
-    policy_weight: PositiveFloat = 4.0
-    label_smoothing: Share = 0.1
-    horizon: PositiveInt | None = None
-    delta: PositiveInt | None = None
-
-
-_Objective = XentConfig | ReinforceConfig | MixerConfig
+from seqmix.config.section import Section
 
 
 class StageConfig(Section):
-    objective: Annotated[_Objective, BeforeValidator(lambda value: by_kind(_Objective, value))]
+    objective: ObjectiveConfig
     optimizer: OptimizerConfig
     epochs: PositiveFloat | None = None
     steps: PositiveInt | None = None
@@ -56,7 +27,7 @@ class StageConfig(Section):
     @model_validator(mode="before")
     @classmethod
     def _default_to_adam(cls, values: Any) -> Any:
-        """At a rate that suits the objective: a policy gradient needs a far lower one."""
+        """At a rate that suits the objective: all but xent go on from a trained model."""
         if not isinstance(values, Mapping):
             return values
         objective, optimizer = values.get("objective"), values.get("optimizer", {})

@@ -28,6 +28,10 @@ class _Carry(NamedTuple):
     ended: Bool[Array, " batch"]
 
 
+def likeliest(logits: Array, position: Array) -> Array:
+    return selection.argmax(logits)
+
+
 def sampler(key: Array, temperature: ArrayLike = 1.0) -> Chooser:
     def choose(logits: Array, position: Array) -> Array:
         uniforms = noise.uniform(key, "sample", position, (len(logits), 2))
@@ -44,6 +48,7 @@ def rollout(
     gold: Int[Array, "batch time"],
     use_gold: Bool[Array, "batch time"],
     dropout_key: Array | None = None,
+    stops_at_end: bool = True,
 ) -> Rollout:
     """Emit the `gold` token where `use_gold` is set, and `choose(logits, position)` elsewhere.
 
@@ -67,7 +72,12 @@ def rollout(
                 lambda: given,
             )
             token = jnp.where(live, token, END)
-            return _Carry(state, token, carry.lengths + live, carry.ended | live & (token == END))
+            return _Carry(
+                state,
+                token,
+                carry.lengths + live,
+                carry.ended | live & (token == END) & stops_at_end,
+            )
 
         following = lax.cond(live.any(), advance, lambda: carry)
         return following, jnp.where(live, following.token, END)
@@ -82,6 +92,4 @@ def rollout(
 def greedy(model: Model, memory: Memory, limits: Int[Array, " batch"], width: int) -> Rollout:
     """The likeliest token at each step, for at most `limits <= width` steps."""
     nothing = jnp.zeros((len(limits), width), int)
-    return rollout(
-        model, memory, lambda logits, _: selection.argmax(logits), limits, nothing, nothing > 0
-    )
+    return rollout(model, memory, likeliest, limits, nothing, nothing > 0)

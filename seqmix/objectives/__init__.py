@@ -1,7 +1,20 @@
-"""Training objectives: pure, arrays in and out, with their numbers traced."""
+"""Training objectives: pure, arrays in and out, with their numbers traced.
 
-from seqmix.objectives.baselines import HeadBaseline, NoBaseline
-from seqmix.objectives.curriculum import Curriculum
-from seqmix.objectives.methods import CrossEntropy, Mixer, Objective
+Each chooses tokens, weighs them, and calls the one loss in `token_loss`.
+"""
 
-__all__ = ["CrossEntropy", "Curriculum", "HeadBaseline", "Mixer", "NoBaseline", "Objective"]
+from seqmix.objectives.base import Objective, Outcome
+from seqmix.objectives.curriculum import Curriculum, GoldChance
+from seqmix.objectives.gold import CrossEntropy, EndToEnd, ScheduledSampling
+from seqmix.objectives.policy import Mixer
+
+__all__ = [
+    "CrossEntropy",
+    "Curriculum",
+    "EndToEnd",
+    "GoldChance",
+    "Mixer",
+    "Objective",
+    "Outcome",
+    "ScheduledSampling",
+]

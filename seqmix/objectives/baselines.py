@@ -1,12 +1,14 @@
-"""What is subtracted from the reward, to cut the policy gradient's variance."""
+"""From rewards to advantages. A baseline cuts the policy gradient's variance."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
+from flax import struct
 from jax import Array
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from seqmix import optim
 from seqmix.models import BaselineHead
@@ -14,24 +16,80 @@ from seqmix.protocol import Params
 
 
 class Episodes(NamedTuple):
-    """A batch of rollouts, as a baseline sees it."""
+    """A batch of rollouts, as a baseline sees it. The samples of one source are neighbours."""
 
     features: Float[Array, "batch time width"]  # from before each token was drawn
     sampled: Bool[Array, "batch time"]
     gold_share: Float[Array, " batch"]
-    rewards: Float[Array, " batch"]
+    rewards: Float[Array, "source sample"]
+    tokens: Int[Array, "batch time"] | None = None
+    # These cost a further pass, so they are computed only for a baseline that calls them.
+    greedy_rewards: Callable[[], Float[Array, " source"]] | None = None
+    log_probs: Callable[[], Float[Array, " batch"]] | None = None
 
     def mean(self, values: Array) -> Array:
         """The mean over sampled tokens, or zero if there are none."""
         return jnp.where(self.sampled, values, 0).sum() / jnp.maximum(self.sampled.sum(), 1)
 
 
-class NoBaseline(NamedTuple):
-    def init(self, width: int) -> None:
+class Baseline(struct.PyTreeNode):
+    """No baseline at all: the advantage is the reward."""
+
+    def init(self, width: int) -> Any:
         return None
 
-    def __call__(self, state: None, episodes: Episodes) -> tuple[Array, None]:
-        return jnp.zeros(episodes.sampled.shape), None
+    def __call__(self, state: Any, episodes: Episodes) -> tuple[Array, Any]:
+        """Advantages that broadcast to `[batch, time]`, and the next state."""
+        return self.advantages(episodes).reshape(-1, 1), state
+
+    def advantages(self, episodes: Episodes) -> Float[Array, "source sample"]:
+        return episodes.rewards
+
+
+class Greedy(Baseline):
+    """Self-critical training (Rennie et al., 2017): the reward of the greedy continuation."""
+
+    def advantages(self, episodes: Episodes) -> Array:
+        assert episodes.greedy_rewards
+        return episodes.rewards - episodes.greedy_rewards()[:, None]
+
+
+class LeaveOneOut(Baseline):
+    """The mean reward of the source's other samples (Kool et al., 2019)."""
+
+    def advantages(self, episodes: Episodes) -> Array:
+        rewards = episodes.rewards
+        return rewards - (rewards.sum(1, keepdims=True) - rewards) / (rewards.shape[1] - 1)
+
+
+class Group(Baseline):
+    """As in GRPO: the source's rewards, standardised. This one is biased."""
+
+    def advantages(self, episodes: Episodes) -> Array:
+        centred = episodes.rewards - episodes.rewards.mean(1, keepdims=True)
+        return centred / (centred.std(1, keepdims=True) + 1e-4)
+
+
+class Risk(Baseline):
+    """The weights under which REINFORCE is minimum risk training (Shen et al., 2016).
+
+    The risk is `-sum(q r)` over distinct samples, for `q = softmax(alpha log p)`. Its gradient is
+    `alpha q (r - sum(q r))` times that of `-log p`. The factor `alpha` is left out: it is tiny, and
+    would sink the gradient into Adam's `eps`.
+    """
+
+    alpha: float = 5e-3
+
+    def advantages(self, episodes: Episodes) -> Array:
+        assert episodes.log_probs and episodes.tokens is not None
+        rewards = episodes.rewards
+        tokens = episodes.tokens.reshape(*rewards.shape, -1)
+        is_repeat = jnp.tril((tokens[:, :, None] == tokens[:, None]).all(-1), -1).any(-1)
+        q = jax.nn.softmax(
+            self.alpha * episodes.log_probs().reshape(rewards.shape), where=~is_repeat
+        )
+        # The loss takes a mean over samples, where the risk has a sum.
+        return rewards.shape[1] * q * (rewards - (q * rewards).sum(1, keepdims=True))
 
 
 class HeadState(NamedTuple):
@@ -40,8 +98,8 @@ class HeadState(NamedTuple):
     started: Bool[Array, ""]
 
 
-class HeadBaseline(NamedTuple):
-    """A `BaselineHead`, fitted to the reward by squared error.
+class Head(Baseline):
+    """MIXER's: a `BaselineHead`, fitted to the reward by squared error.
 
     It has an optimizer of its own, so it stays out of the model's clipping norm. It starts at the
     mean of the first rewards it sees, or its first errors would swamp the advantages.
@@ -55,20 +113,18 @@ class HeadBaseline(NamedTuple):
         return HeadState(params, optim.adam(self.learning_rate).init(params), jnp.bool_(False))
 
     def __call__(self, state: HeadState, episodes: Episodes) -> tuple[Array, HeadState]:
-        """The guesses, and the head after it has learnt from their errors."""
-        rewards = episodes.rewards[:, None]
+        rewards, share = episodes.rewards.reshape(-1, 1), episodes.gold_share
 
         def squared_error(params: Params) -> tuple[Array, Array]:
-            guesses: Any = BaselineHead().apply(
-                {"params": params}, episodes.features, episodes.gold_share
-            )
-            return episodes.mean(jnp.square(guesses - rewards)), guesses
+            guesses: Any = BaselineHead().apply({"params": params}, episodes.features, share)
+            return episodes.mean(jnp.square(guesses - rewards)), rewards - guesses
 
-        share = episodes.gold_share[:, None]
-        first_bias = episodes.mean(rewards - share) / (1 - episodes.mean(share))
-        bias = jnp.where(state.started, state.params["bias"], first_bias)
-        params = {**state.params, "bias": bias}
-        gradient, guesses = jax.grad(squared_error, has_aux=True)(params)
+        first_bias = episodes.mean(rewards - share[:, None]) / (1 - episodes.mean(share[:, None]))
+        params = {
+            **state.params,
+            "bias": jnp.where(state.started, state.params["bias"], first_bias),
+        }
+        gradient, advantages = jax.grad(squared_error, has_aux=True)(params)
         updates, optimizer = optim.adam(self.learning_rate).update(gradient, state.optimizer)
         started = state.started | episodes.sampled.any()
-        return guesses, HeadState(optax.apply_updates(params, updates), optimizer, started)
+        return advantages, HeadState(optax.apply_updates(params, updates), optimizer, started)

@@ -36,7 +36,7 @@ def sample_sums(
     words: Sequences,
     reference: Sequences,
 ) -> Sums:
-    sampled, rewards = episodes.sampled, episodes.rewards
+    sampled, rewards = episodes.sampled, episodes.rewards.ravel()
     by_token = {
         "sampled_tokens": sampled,
         "sampled_surprisal": surprisal,

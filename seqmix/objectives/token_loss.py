@@ -6,12 +6,13 @@ tokens times vocabulary.
 """
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.tree_util import Partial
+from jax.typing import ArrayLike
 from jaxtyping import Bool, Float, Int
 
 from seqmix.products import Affine, matmul_gradients
@@ -28,7 +29,19 @@ class Targets(NamedTuple):
     smoothing: Float[Array, "*tokens"]
     temperature: Float[Array, "*tokens"]
 
+    @classmethod
+    def of(
+        cls,
+        tokens: Array,
+        weights: ArrayLike = 1.0,
+        smoothing: ArrayLike = 0.0,
+        temperature: ArrayLike = 1.0,
+    ) -> Self:
+        numbers = weights, smoothing, temperature
+        return cls(tokens, *(jnp.broadcast_to(x, tokens.shape) for x in numbers))
 
+
+@Partial
 def weighted_cross_entropy(logits: Array, targets: Targets) -> tuple[Array, Array]:
     """Each token's weighted, smoothed loss, and its plain negative log-probability."""
     logits = logits * (1 / targets.temperature)[:, None]
@@ -40,7 +53,7 @@ def weighted_cross_entropy(logits: Array, targets: Targets) -> tuple[Array, Arra
     return targets.weights * smoothed, surprisal
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(0,))
+@jax.custom_vjp
 def chunked_loss(
     loss: ChunkLoss,
     readout: Affine,
@@ -51,7 +64,7 @@ def chunked_loss(
     """Sum the first result of `loss(readout(features), labels)` over the `real` tokens.
 
     Also returns its second result, a diagnostic for each token. Only the sum is differentiable, and
-    only in `readout` and `features`.
+    only in `readout` and `features`. `loss` is a callable pytree, so it can hold traced values.
     """
     return _loss_and_gradients(loss, readout, features, labels, real)[0]
 
@@ -98,9 +111,9 @@ def _loss_and_gradients(
     return (total, diagnostics.reshape(real.shape)), (d_readout, d_features.reshape(features.shape))
 
 
-def _scale_gradients(loss: ChunkLoss, gradients: Any, cotangents: tuple[Array, Array]) -> Any:
+def _scale_gradients(gradients: Any, cotangents: tuple[Array, Array]) -> Any:
     scaled = jax.tree.map(lambda d: (d * cotangents[0]).astype(d.dtype), gradients)
-    return *scaled, None, None
+    return None, *scaled, None, None
 
 
 chunked_loss.defvjp(_loss_and_gradients, _scale_gradients)

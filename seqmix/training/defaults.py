@@ -9,15 +9,17 @@ import numpy as np
 from pydantic import BaseModel
 
 from seqmix.config import Config
-from seqmix.config.stages import MixerConfig, StageConfig, XentConfig
+from seqmix.config.objectives import BaselinedConfig, Prefixed, ScheduledSamplingConfig, XentConfig
+from seqmix.config.stages import StageConfig
 from seqmix.data.batches import Batcher
 from seqmix.errors import SeqmixError
+from seqmix.objectives import GoldChance
 from seqmix.scoring.corpus import share_with_four_tokens
 
 S = TypeVar("S", bound=BaseModel)
 
 BATCH_SIZE = 64
-MIXER_PHASES = 4
+PHASES = 4
 _OLD_GPUS = ("5.", "6.", "7.")  # compute capabilities without bfloat16
 
 
@@ -70,11 +72,21 @@ def count_steps(stage: StageConfig, batcher: Batcher) -> int:
 
 
 def _resolve(stage: StageConfig, batcher: Batcher) -> StageConfig:
-    steps, objective = count_steps(stage, batcher), stage.objective
-    if isinstance(objective, MixerConfig):
-        objective = _fill(objective, horizon=int(np.median(batcher.examples.target.lengths)))
-        objective = _fill(objective, delta=math.ceil((objective.horizon or 1) / MIXER_PHASES))
+    steps = count_steps(stage, batcher)
+    objective = _resolve_objective(stage.objective, steps, batcher)
     optimizer = _fill(stage.optimizer, warmup_steps=min(steps // 10, 100))
     stage = stage.model_copy(update={"objective": objective, "optimizer": optimizer})
     every = min(100 * math.ceil(steps / 1000), 2000)
     return _fill(stage, steps=None if stage.epochs else steps, validate_every=every)
+
+
+def _resolve_objective(objective: Any, steps: int, batcher: Batcher) -> Any:
+    if isinstance(objective, Prefixed):
+        horizon = objective.horizon or int(np.median(batcher.examples.target.lengths))
+        objective = _fill(objective, horizon=horizon, delta=math.ceil(horizon / PHASES))
+    if isinstance(objective, BaselinedConfig):
+        objective = _fill(objective, samples=4 if objective.compares_samples else 1)
+    if isinstance(objective, ScheduledSamplingConfig):
+        chance = GoldChance.reaching(objective.schedule, objective.floor, steps)
+        objective = _fill(objective, k=chance.k)
+    return objective

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from seqmix.config.stages import ReinforceConfig
+from seqmix.config.objectives import ReinforceConfig
 from seqmix.data.batches import Shape
 from seqmix.data.corpus import encode
 from seqmix.decoding import Rollout
@@ -17,6 +17,7 @@ from seqmix.scoring import Score, score
 from seqmix.store.files import Record
 from seqmix.tokens import Batch
 from seqmix.training.experiment import Experiment
+from seqmix.training.objective_building import reinforce
 from seqmix.training.step import Program
 
 SAMPLES = 4
@@ -36,8 +37,7 @@ def draw_samples(
     """Samples for the first validation sources, drawn and rewarded as training would now do it."""
     tokenizers, objective = experiment.translator.tokenizers, program.objective
     if not isinstance(objective, Mixer):
-        padding = ReinforceConfig().reference_padding
-        objective = Mixer(tokenizers.target.spelling(), reference_padding=padding)
+        objective = reinforce(ReinforceConfig(), tokenizers.target.spelling())
     valid = experiment.corpus.held_out["valid"]
     longest = experiment.config.data.max_length
     pairs = valid.select(range(min(SAMPLES, len(valid.sources))))

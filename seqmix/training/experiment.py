@@ -8,16 +8,15 @@ import jax
 import numpy as np
 
 from seqmix.config import Config
-from seqmix.config.stages import MixerConfig, PolicyConfig, StageConfig
 from seqmix.data.batches import Batcher
 from seqmix.data.corpus import Corpus, encode, read_corpus, train_tokenizers
 from seqmix.errors import SeqmixError
 from seqmix.inference import OutputLimit, Run, Translator, load
 from seqmix.models import build_model, fresh_params
-from seqmix.objectives import CrossEntropy, Curriculum, HeadBaseline, Mixer, NoBaseline, Objective
 from seqmix.protocol import Params
-from seqmix.tokens import Batch, Spelling
+from seqmix.tokens import Batch
 from seqmix.training import defaults
+from seqmix.training.objective_building import stage_objective
 from seqmix.training.optimizer_building import stage_optimizer
 from seqmix.training.step import Program
 
@@ -78,7 +77,9 @@ class Experiment:
             self.translator.module,
             self.batcher.shapes,
             self.config.precision,
-            _objective(settings, steps, self.translator.tokenizers.target.spelling()),
+            stage_objective(
+                settings.objective, steps, self.translator.tokenizers.target.spelling()
+            ),
             stage_optimizer(settings.optimizer, steps, shapes, f"stages.{stage}.optimizer"),
             self._key(1 + stage),
         )
@@ -110,25 +111,3 @@ def _load_parent(config: Config) -> Run | None:
                 f"start_from: {parent.path} has {key} {theirs}, but here it is {ours}."
             )
     return parent
-
-
-def _objective(stage: StageConfig, steps: int, spelling: Spelling) -> Objective:
-    config = stage.objective
-    if not isinstance(config, PolicyConfig):
-        return CrossEntropy(config.label_smoothing)
-    reinforce = Mixer(
-        spelling,
-        baseline=HeadBaseline(config.head_learning_rate)
-        if config.baseline == "head"
-        else NoBaseline(),
-        temperature=config.temperature,
-        reference_padding=config.reference_padding,
-    )
-    if not isinstance(config, MixerConfig):
-        return reinforce
-    assert config.horizon and config.delta
-    return reinforce._replace(
-        curriculum=Curriculum(config.horizon, config.delta, steps),
-        policy_weight=config.policy_weight,
-        label_smoothing=config.label_smoothing,
-    )

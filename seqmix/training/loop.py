@@ -9,7 +9,7 @@ from flax.traverse_util import flatten_dict
 
 from seqmix.errors import DivergedError
 from seqmix.inference.run import best_params
-from seqmix.objectives import Mixer, health
+from seqmix.objectives import health
 from seqmix.protocol import Params
 from seqmix.store import Best, RunFolder
 from seqmix.store.files import Record
@@ -80,8 +80,7 @@ class Stage:
         )
 
         figures |= self.program.optimizer.figures(end - 1)
-        if isinstance(self.program.objective, Mixer):
-            figures["prefix"] = int(self.program.objective.curriculum.prefix(end - 1))
+        figures |= self.program.objective.figures(end - 1)
         sentences = int(np.count_nonzero(batches.target.lengths[:count]))
         seconds = time.monotonic() - started
         pace = {"sentences": sentences, "sentences_per_second": round(sentences / seconds, 1)}

@@ -11,9 +11,8 @@ from flax import struct
 from jax import Array, lax
 
 from seqmix.data.batches import Shape
-from seqmix.objectives import Objective
+from seqmix.objectives import Objective, Outcome
 from seqmix.objectives.health import Sums
-from seqmix.objectives.methods import Outcome
 from seqmix.protocol import Params, bind
 from seqmix.tokens import Batch, Sequences
 from seqmix.training.optimizer import Optimizer
@@ -39,9 +38,9 @@ class TrainState(NamedTuple):
 
 @jax.jit
 def first_state(program: Program, params: Params) -> TrainState:
-    width = len(bind(program.module, params).readout().kernel)
     optimizer = program.optimizer.transformation().init(params)
-    return TrainState(jnp.int32(0), params, optimizer, program.objective.init(width))
+    objective = program.objective.init(bind(program.module, params))
+    return TrainState(jnp.int32(0), params, optimizer, objective)
 
 
 def _cast_kernels(params: Params, precision: str) -> Params:

@@ -3,11 +3,15 @@ import numpy as np
 import pytest
 
 from seqmix.models import BaselineHead
-from seqmix.objectives import HeadBaseline, health
-from seqmix.objectives.baselines import Episodes
+from seqmix.objectives import health
+from seqmix.objectives.baselines import Episodes, Head
 from seqmix.tokens import Sequences
 
-learn = jax.jit(HeadBaseline.__call__)
+
+@jax.jit
+def learn(head, state, episodes):
+    advantages, state = head(state, episodes)
+    return episodes.rewards - advantages, state
 
 
 def episodes(seed):
@@ -15,26 +19,28 @@ def episodes(seed):
     rng = np.random.default_rng(seed)
     features, share = rng.normal(size=(64, 1, 16)).repeat(5, 1), rng.random(64)
     rewards = (0.4 + 0.1 * features[:, 0, 3]) * (1 - share) + 0.9 * share
-    return Episodes(features, rng.random((64, 5)) < 0.7, share, rewards)
+    return Episodes(features, rng.random((64, 5)) < 0.7, share, rewards[:, None])
 
 
 def test_the_head_starts_at_the_mean_of_the_first_rewards_it_sees():
-    batch, head = episodes(0), HeadBaseline()
+    batch, head = episodes(0), Head()
     _, state = learn(head, head.init(16), batch._replace(sampled=batch.sampled & False))
     guesses, _ = learn(head, state, batch)
-    mean = np.average(batch.rewards, weights=batch.sampled.sum(1))
+    mean = np.average(batch.rewards[:, 0], weights=batch.sampled.sum(1))
     assert guesses[batch.sampled].mean() == pytest.approx(mean, abs=1e-6)
 
 
 def test_the_head_learns_and_a_guess_does_not_see_its_own_reward():
-    head = HeadBaseline()
+    head = Head()
     state = head.init(16)
     for seed in range(300):
         guesses, state = learn(head, state, episodes(seed))
-    np.testing.assert_allclose(guesses[:, 0], episodes(299).rewards, atol=0.01)
+    np.testing.assert_allclose(guesses[:, :1], episodes(299).rewards, atol=0.01)
     batch = episodes(300)
     other = batch._replace(rewards=1 - batch.rewards)
-    np.testing.assert_array_equal(learn(head, state, batch)[0], learn(head, state, other)[0])
+    np.testing.assert_allclose(
+        learn(head, state, batch)[0], learn(head, state, other)[0], atol=1e-6
+    )
 
 
 def test_no_gradient_reaches_the_features():
@@ -54,7 +60,7 @@ def test_health_figures_equal_numpy():
     words, reference = (Sequences(sampled, rng.integers(1, 9, 64)) for _ in range(2))
     sums = health.gold_sums(surprisal, words, ~sampled)
     sums |= health.sample_sums(batch, advantages, surprisal, cut_off, words, reference)
-    token_rewards = np.broadcast_to(batch.rewards[:, None], sampled.shape)[sampled]
+    token_rewards = np.broadcast_to(batch.rewards, sampled.shape)[sampled]
     expected = {
         "decoder_steps": words.lengths.max(),
         "cross_entropy": surprisal[~sampled].mean(),

@@ -7,15 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqmix.decoding import Rollout
-from seqmix.objectives import (
-    CrossEntropy,
-    Curriculum,
-    HeadBaseline,
-    Mixer,
-    NoBaseline,
-    health,
-    token_loss,
-)
+from seqmix.objectives import CrossEntropy, Curriculum, Mixer, health, token_loss
+from seqmix.objectives.baselines import Baseline, Head
+from seqmix.objectives.policy import PolicyState
 from seqmix.protocol import bind
 from tests.toy import (
     LETTERS,
@@ -35,7 +29,7 @@ KEY = jax.random.key(0)
 
 
 def mixer(prefix):
-    return Mixer(LETTERS.spelling(), Curriculum(prefix + 1, 1, 1000), NoBaseline(), 5.0)
+    return Mixer(LETTERS.spelling(), Curriculum(prefix + 1, 1, 1000), Baseline(), policy_weight=5.0)
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +40,9 @@ def several_chunks(monkeypatch):
 @jax.jit
 def evaluate(objective, batch):
     def loss(params):
-        return objective.loss(bind(MODULE, params), None, batch, KEY, 0)
+        return objective.loss(
+            bind(MODULE, params), objective.init(bind(MODULE, PARAMS)), batch, KEY, 0
+        )
 
     (value, outcome), gradient = jax.value_and_grad(loss, has_aux=True)(PARAMS)
     return (value, gradient), outcome.sums
@@ -88,7 +84,7 @@ def test_mixer_equals_plain_autodiff(prefix):
 
 def test_a_full_prefix_is_cross_entropy_and_an_empty_one_is_reinforce():
     assert_trees_close(evaluate(mixer(7), BATCH)[0], evaluate(CrossEntropy(0.0), BATCH)[0])
-    reinforce = Mixer(LETTERS.spelling(), baseline=NoBaseline(), policy_weight=5.0)
+    reinforce = Mixer(LETTERS.spelling(), baseline=Baseline(), policy_weight=5.0)
     assert_trees_close(evaluate(reinforce, BATCH)[0], plain_mixer(0))
 
 
@@ -109,11 +105,13 @@ def test_a_batch_of_filler_gives_zero(objective):
 
 
 def test_the_policy_loss_has_no_gradient_in_the_head():
-    objective = mixer(1)._replace(baseline=HeadBaseline())
-    state = objective.init(8)._replace(started=True)
+    objective = mixer(1).replace(baseline=Head())
+    state = Head().init(8)._replace(started=True)
 
     def loss(head):
-        return objective.loss(bind(MODULE, PARAMS), state._replace(params=head), BATCH, KEY, 0)[0]
+        return objective.loss(
+            bind(MODULE, PARAMS), PolicyState(state._replace(params=head), None), BATCH, KEY, 0
+        )[0]
 
     evaluate_head = jax.jit(jax.value_and_grad(loss))
     value, gradient = evaluate_head(state.params)

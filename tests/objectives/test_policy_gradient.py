@@ -10,7 +10,9 @@ from sacrebleu.metrics import BLEU
 
 from seqmix.data.tokenizer import Tokenizer
 from seqmix.decoding import Rollout
-from seqmix.objectives import HeadBaseline, Mixer, NoBaseline, token_loss
+from seqmix.objectives import Mixer, token_loss
+from seqmix.objectives.baselines import Baseline, Greedy, Head, LeaveOneOut
+from seqmix.objectives.policy import PolicyState
 from seqmix.protocol import bind
 from tests.toy import (
     assert_trees_close,
@@ -64,7 +66,7 @@ def true_gradient(params, tokens, rewards, prefix, temperature, weight):
 @jax.jit
 def mean_estimate(objective, state, samples, chances, prefix):
     def loss(params, sample):
-        model, sample = bind(MODULE, params), jax.tree.map(lambda x: x[None], sample)
+        model = bind(MODULE, params)
         memory = model.encode(BATCH.source, KEY)
         return objective.sample_loss(model, memory, state, BATCH, sample, prefix, KEY)[0]
 
@@ -74,7 +76,7 @@ def mean_estimate(objective, state, samples, chances, prefix):
 
 @pytest.mark.parametrize("temperature", [1.0, 0.7])
 @pytest.mark.parametrize("prefix", [0, 1, 2])
-@pytest.mark.parametrize("baseline", [NoBaseline(), HeadBaseline()], ids=["none", "head"])
+@pytest.mark.parametrize("baseline", [Baseline(), Head(), Greedy()], ids=["none", "head", "greedy"])
 def test_the_expected_gradient_is_that_of_the_expected_reward(
     baseline, prefix, temperature, monkeypatch
 ):
@@ -82,7 +84,7 @@ def test_the_expected_gradient_is_that_of_the_expected_reward(
     objective = Mixer(
         ONE_WORD.spelling(), baseline=baseline, policy_weight=3.0, temperature=temperature
     )
-    state = objective.init(8)
+    state = baseline.init(8)
     if state:
         head = {"kernel": jnp.linspace(-1, 2, 8), "gold": 0.5, "bias": 0.3}
         state = state._replace(params=head, started=True)
@@ -90,8 +92,32 @@ def test_the_expected_gradient_is_that_of_the_expected_reward(
     chances, _ = probabilities(PARAMS, samples.tokens, prefix, temperature)
     assert chances.sum() == pytest.approx(1, abs=1e-5)
     assert_trees_close(
-        mean_estimate(objective, state, samples, chances, prefix),
+        mean_estimate(
+            objective,
+            PolicyState(state, None),
+            jax.tree.map(lambda x: x[:, None], samples),
+            chances,
+            prefix,
+        ),
         true_gradient(PARAMS, samples.tokens, rewards, prefix, temperature, 3.0),
+        1e-4,
+    )
+
+
+@pytest.mark.parametrize("temperature", [1.0, 0.7])
+@pytest.mark.parametrize("prefix", [0, 2])
+def test_leave_one_out_is_unbiased_over_every_pair_of_samples(prefix, temperature):
+    objective = Mixer(
+        ONE_WORD.spelling(), baseline=LeaveOneOut(), samples=2, temperature=temperature
+    )
+    samples, rewards = enumerate_samples(prefix)
+    chances, _ = probabilities(PARAMS, samples.tokens, prefix, temperature)
+    pairs = np.stack(np.triu_indices(MOST), 1)
+    pair_chances = np.asarray(chances)[pairs].prod(1) * (1 + (pairs[:, 0] != pairs[:, 1]))
+    paired = jax.tree.map(lambda x: x[pairs], samples)
+    assert_trees_close(
+        mean_estimate(objective, PolicyState(None, None), paired, pair_chances, prefix),
+        true_gradient(PARAMS, samples.tokens, rewards, prefix, temperature, 1.0),
         1e-4,
     )
 

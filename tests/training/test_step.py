@@ -67,7 +67,7 @@ def test_mixer_in_bfloat16_keeps_float32_state_and_follows_the_float32_gradient(
         state, sums = run_updates(*call_of(config | {"precision": precision}, 1), np.int32(1))
         assert {x.dtype.name for x in jax.tree.leaves(state)} == {"float32", "int32", "bool"}
         assert sums["samples"] > 0
-        assert state.objective.started and state.objective.params["kernel"].any()
+        assert state.objective.baseline.started and state.objective.baseline.params["kernel"].any()
         return optax.tree.get(state.optimizer, "mean")
 
     rough, exact = first_moment("bfloat16"), first_moment("float32")

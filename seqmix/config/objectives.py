@@ -1,0 +1,101 @@
+"""The settings of an objective."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from seqmix.config.section import Section, Share, by_kind
+
+MAX_SAMPLES = 256
+
+
+class Smoothed(Section):
+    label_smoothing: Share = 0.1
+
+
+class Prefixed(Section):
+    horizon: PositiveInt | None = None
+    delta: PositiveInt | None = None
+
+
+class XentConfig(Smoothed):
+    kind: Literal["xent"] = "xent"
+
+
+class ScheduledSamplingConfig(Smoothed):
+    kind: Literal["scheduled_sampling"] = "scheduled_sampling"
+    schedule: Literal["linear", "exponential", "inverse_sigmoid"] = "linear"
+    floor: Share = 0.5
+    k: PositiveFloat | None = None
+    choice: Literal["sample", "argmax"] = "sample"
+
+    @model_validator(mode="after")
+    def _has_a_falling_schedule(self) -> Self:
+        if self.k is not None and (
+            self.k < 1 if self.schedule == "inverse_sigmoid" else self.k > 1
+        ):
+            raise ValueError("k must be at least 1 for inverse_sigmoid, and at most 1 otherwise.")
+        return self
+
+
+class EndToEndConfig(Smoothed, Prefixed):
+    kind: Literal["e2e"] = "e2e"
+    top_k: Annotated[int, Field(ge=1, le=1000)] = 5
+
+
+class PolicyConfig(Smoothed):
+    reward: Literal["bleu", "constant"] = "bleu"
+    reference_padding: NonNegativeFloat = 1.0
+    temperature: PositiveFloat = 1.0
+    entropy_bonus: NonNegativeFloat = 0.0
+    kl_weight: NonNegativeFloat = 0.0
+    xent_weight: NonNegativeFloat = 0.0
+
+
+class MinimumRiskConfig(PolicyConfig):
+    kind: Literal["minimum_risk"] = "minimum_risk"
+    samples: Annotated[int, Field(ge=2, le=MAX_SAMPLES)] = 4
+    alpha: PositiveFloat = 5e-3
+
+
+class BaselinedConfig(PolicyConfig):
+    baseline: Literal["none", "head", "greedy", "leave_one_out", "group"] = "head"
+    head_learning_rate: PositiveFloat = 1e-2
+    samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] | None = None
+
+    @property
+    def compares_samples(self) -> bool:
+        return self.baseline in ("leave_one_out", "group")
+
+    @model_validator(mode="after")
+    def _has_samples_to_compare(self) -> Self:
+        if self.compares_samples and self.samples == 1:
+            raise ValueError(f"the {self.baseline} baseline needs samples of 2 or more.")
+        return self
+
+
+class ReinforceConfig(BaselinedConfig):
+    kind: Literal["reinforce"] = "reinforce"
+
+
+class MixerConfig(BaselinedConfig, Prefixed):
+    kind: Literal["mixer"] = "mixer"
+    policy_weight: PositiveFloat = 4.0
+
+
+_Any = (
+    XentConfig
+    | ScheduledSamplingConfig
+    | EndToEndConfig
+    | MixerConfig
+    | ReinforceConfig
+    | MinimumRiskConfig
+)
+ObjectiveConfig = Annotated[_Any, BeforeValidator(lambda value: by_kind(_Any, value))]
