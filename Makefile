@@ -1,8 +1,9 @@
-# Each target first installs what it needs into $(VENV). To use an environment that is ready, as on
-# an offline machine, name its interpreter: `make test READY=python3`.
+# Each target first installs what it needs into $(VENV). To run in an environment that is ready, as
+# on an offline machine, name its interpreter: `make test READY=python3`. Only `lint` cannot.
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= dev
+RUNS ?= runs
 TORCH_VENV ?= .venv-torch
 
 RUN := $(or $(READY),$(VENV)/bin/python)
@@ -27,10 +28,10 @@ lint: $(VENV)/installed
 	$(VENV)/bin/lint-imports
 
 multi30k: $(SETUP)
-	$(RUN) -m seqmix train experiments/multi30k.yaml --out runs/multi30k
+	$(RUN) -m seqmix train experiments/multi30k.yaml --out $(RUNS)/multi30k
 
 multi30k-control: $(SETUP)
-	$(RUN) experiments/multi30k_control.py runs/multi30k-control
+	$(RUN) experiments/multi30k_control.py $(RUNS)/multi30k-control
 
 bench: bench-training bench-optimizers
 
@@ -46,7 +47,7 @@ gpu: $(SETUP)
 # The whole check on a GPU. It stops at once if JAX finds none, and otherwise goes on past failures.
 gpu-check:
 	$(MAKE) VENV=.venv-cuda EXTRAS=dev,cuda gpu
-	$(MAKE) VENV=.venv-cuda --keep-going bench multi30k test
+	$(MAKE) VENV=.venv-cuda RUNS=runs/gpu --keep-going bench multi30k test
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

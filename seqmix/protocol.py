@@ -59,10 +59,14 @@ def params_of(model: Model) -> Params:
     return model.params
 
 
-def frozen(model: Model, params: Params | None = None) -> Model:
-    """The same bound model, or its module with other `params`, through which no gradient flows."""
+def with_params(model: Model, params: Params) -> Model:
     assert isinstance(model, _Bound)
-    return bind(model.module, jax.lax.stop_gradient(model.params if params is None else params))
+    return bind(model.module, params)
+
+
+def frozen(model: Model) -> Model:
+    """The same bound model, through which no gradient flows."""
+    return with_params(model, jax.lax.stop_gradient(params_of(model)))
 
 
 def initialise(module: nn.Module, key: Array) -> Params:

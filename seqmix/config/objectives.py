@@ -1,6 +1,7 @@
 """The settings of an objective."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -14,6 +15,7 @@ from pydantic import (
 from seqmix.config.section import Section, Share, by_kind
 
 MAX_SAMPLES = 256
+_COMPARING = ("leave_one_out", "group")
 
 
 class Smoothed(Section):
@@ -68,15 +70,20 @@ class MinimumRiskConfig(PolicyConfig):
 class BaselinedConfig(PolicyConfig):
     baseline: Literal["none", "head", "greedy", "leave_one_out", "group"] = "head"
     head_learning_rate: PositiveFloat = 1e-2
-    samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] | None = None
+    samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] = 1
 
-    @property
-    def compares_samples(self) -> bool:
-        return self.baseline in ("leave_one_out", "group")
+    @model_validator(mode="before")
+    @classmethod
+    def _suit_the_other_keys(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        if values.get("reward") == "constant":  # which any baseline would cancel
+            values = {"baseline": "none", **values}
+        return {"samples": 4, **values} if values.get("baseline") in _COMPARING else values
 
     @model_validator(mode="after")
     def _has_samples_to_compare(self) -> Self:
-        if self.compares_samples and self.samples == 1:
+        if self.baseline in _COMPARING and self.samples == 1:
             raise ValueError(f"the {self.baseline} baseline needs samples of 2 or more.")
         return self
 

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import optax
 from flax import struct
 from jax import Array, lax
 
@@ -11,7 +12,7 @@ from seqmix.objectives import health
 from seqmix.objectives.base import Objective, Outcome
 from seqmix.objectives.curriculum import Curriculum, GoldChance
 from seqmix.objectives.token_loss import Targets, chunked_loss, weighted_cross_entropy
-from seqmix.protocol import Memory, Model, frozen, teacher_force
+from seqmix.protocol import Memory, Model, frozen, params_of, teacher_force, with_params
 from seqmix.tokens import END, Batch, Sequences
 
 
@@ -79,6 +80,8 @@ class EndToEnd(CrossEntropy):
     def features(
         self, model: Model, memory: Memory, target: Sequences, key: Array, step: Array
     ) -> Array:
+        # Autodiff sums a weight's gradient over time in the weight's own dtype.
+        model = with_params(model, optax.tree.cast(params_of(model), jnp.float32))
         prefix, readout = self.curriculum.prefix(step), model.readout()
         whole = selection.pad_to_blocks(lax.stop_gradient(readout))
         columns, k = readout.kernel.T, min(self.top_k, len(readout.bias))

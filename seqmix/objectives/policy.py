@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 from flax import struct
 from jax import Array, lax
 from jax.typing import ArrayLike
@@ -16,7 +17,7 @@ from seqmix.objectives.curriculum import Curriculum
 from seqmix.objectives.gold import gold_loss
 from seqmix.objectives.regularisers import PolicyTargets, Regularised
 from seqmix.objectives.token_loss import Targets, chunked_loss, weighted_cross_entropy
-from seqmix.protocol import Memory, Model, Params, frozen, params_of, teacher_force
+from seqmix.protocol import Memory, Model, Params, frozen, params_of, teacher_force, with_params
 from seqmix.rewards import sentence_bleu, spell_words
 from seqmix.tokens import Batch, Sequences, Spelling
 
@@ -164,7 +165,7 @@ class Mixer(Objective):
         """The starting model's readout and features. It has the same dropout, so KL begins at 0."""
         if state.start is None:
             return None, None
-        start = frozen(model, state.start)
+        start = with_params(model, optax.tree.cast_like(state.start, params_of(model)))
         memory = self._for_each_sample(start.encode(source, key))
         return start.readout(), teacher_force(start, memory, tokens, key)
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from seqmix.config import Config
-from seqmix.config.objectives import BaselinedConfig, Prefixed, ScheduledSamplingConfig, XentConfig
+from seqmix.config.objectives import Prefixed, ScheduledSamplingConfig, XentConfig
 from seqmix.config.stages import StageConfig
 from seqmix.data.batches import Batcher
 from seqmix.errors import SeqmixError
@@ -84,9 +84,12 @@ def _resolve_objective(objective: Any, steps: int, batcher: Batcher) -> Any:
     if isinstance(objective, Prefixed):
         horizon = objective.horizon or int(np.median(batcher.examples.target.lengths))
         objective = _fill(objective, horizon=horizon, delta=math.ceil(horizon / PHASES))
-    if isinstance(objective, BaselinedConfig):
-        objective = _fill(objective, samples=4 if objective.compares_samples else 1)
+        if objective.delta >= horizon:
+            raise SeqmixError(
+                f"{objective.kind}: delta is {objective.delta} and horizon is {horizon}, so there "
+                "would never be a gold prefix. Make delta the smaller."
+            )
     if isinstance(objective, ScheduledSamplingConfig):
         chance = GoldChance.reaching(objective.schedule, objective.floor, steps)
-        objective = _fill(objective, k=chance.k)
+        objective = _fill(objective, k=float(f"{chance.k:.12g}"))  # the same on every machine
     return objective

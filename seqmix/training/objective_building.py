@@ -41,7 +41,7 @@ def reinforce(config: configs.BaselinedConfig, spelling: Spelling) -> Mixer:
         "leave_one_out": baselines.LeaveOneOut(),
         "group": baselines.Group(),
     }
-    return _policy(config, spelling, choices[config.baseline], config.samples or 1)
+    return _policy(config, spelling, choices[config.baseline], config.samples)
 
 
 def _policy(

@@ -21,6 +21,13 @@ def test_the_default_is_cross_entropy_then_mixer_at_a_lower_rate(read):
     assert second.optimizer.learning_rate < first.optimizer.learning_rate / 5
 
 
+def test_defaults_follow_the_baseline_and_the_reward(read):
+    assert read(MINIMAL, "stages.1.objective.baseline=group").stages[1].objective.samples == 4
+    assert (
+        read(MINIMAL, "stages.1.objective.reward=constant").stages[1].objective.baseline == "none"
+    )
+
+
 def test_paths_are_relative_to_the_file_but_overrides_to_the_shell(read, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path.parent)
     train = read(MINIMAL, "data.train.source=b.de").data.train

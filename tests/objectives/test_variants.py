@@ -147,6 +147,23 @@ def test_the_entropy_kl_and_cross_entropy_terms():
     assert_trees_close(gradient(objective, objective.init(bind(MODULE, start))), gradient_of(plain))
 
 
+def test_in_bfloat16_the_kl_term_starts_at_zero_and_e2e_sums_in_float32():
+    rough = jax.tree.map(
+        lambda x: x.astype(jnp.bfloat16) if x.ndim == 2 and len(x) != 10 else x, PARAMS
+    )
+    objective = Mixer(LETTERS.spelling(), baseline=Baseline(), kl_weight=0.0)
+
+    @jax.jit
+    def loss(objective):
+        return objective.loss(bind(MODULE, rough), PolicyState(None, PARAMS), BATCH, KEY, 0)[0]
+
+    assert loss(objective.replace(kl_weight=1e3)) == pytest.approx(loss(objective).item(), abs=1e-3)
+    e2e = jax.grad(lambda params: EndToEnd().loss(bind(MODULE, params), None, BATCH, KEY, 0)[0])
+    scans = [e for e in jax.make_jaxpr(e2e)(rough).eqns if e.primitive.name == "scan"]
+    sums = [x.aval for scan in scans for x in scan.outvars if x.aval.shape == (24, 32)]
+    assert {gates_gradient.dtype.name for gates_gradient in sums} == {"float32"}
+
+
 def test_a_greedy_sample_has_no_advantage_over_the_greedy_baseline():
     module, params = toy_model()
     params["output"]["bias"][END] += 2  # or no greedy output ends, and every reward is 0

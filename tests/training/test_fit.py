@@ -162,6 +162,10 @@ def test_one_word_targets_get_a_metric_that_can_tell_good_from_random(config, tm
 
 
 def test_bad_input_makes_no_folder(trained, config, tmp_path):
+    with pytest.raises(SeqmixError, match="never be a gold prefix"):
+        seqmix.fit(
+            config | {"stages": [{"objective": {"kind": "mixer", "delta": 99}}]}, tmp_path / "run"
+        )
     with pytest.raises(SeqmixError, match=r"model\.width 32, but here it is 8"):
         seqmix.fit(config | {"start_from": trained.path, "model": {"width": 8}}, tmp_path / "run")
     config["data"]["train"]["target"] = config["data"]["valid"]["target"]
