@@ -37,7 +37,7 @@ def run(*command: object, **environment: str) -> Finished:
         output = process.stdout.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(output)
+        raise RuntimeError(output.strip())
     return Finished(output, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
 
 
@@ -69,6 +69,16 @@ def time_pytorch(python: str, device: str, *options: str) -> dict[str, float]:
     return figures | {"compile": 0.0, "memory": done.gigabytes}
 
 
+def why_not_bfloat16(python: str, device: str) -> str | None:
+    """Where a processor lacks it, it fails, or takes an hour to show that it loses."""
+    try:
+        rate = time_pytorch(python, device, "--probe", "--bf16")["xent"]
+    except RuntimeError as error:
+        return f"It does not run here: {str(error).splitlines()[-1]}"
+    plain = time_pytorch(python, device, "--probe")["xent"]
+    return f"In a probe it made {rate}/s to float32's {plain}/s." if rate < plain / 2 else None
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torch-python", default=sys.executable, help="has torch and sacrebleu")
@@ -77,9 +87,7 @@ def main() -> None:
     hardware, ours = time_seqmix()
     device = "cpu" if hardware.startswith("cpu") else "cuda"
     peers = {"PyTorch float32": time_pytorch(python, device)}
-    # Where bfloat16 is emulated, a whole epoch of it would take an hour to show that it loses.
-    probes = [time_pytorch(python, device, "--probe", *flag)["xent"] for flag in ([], ["--bf16"])]
-    if probes[1] > probes[0] / 2:
+    if not (excuse := why_not_bfloat16(python, device)):
         peers["PyTorch bfloat16"] = time_pytorch(python, device, "--bf16")
 
     keys = [*OBJECTIVES, *(f"{name}_steps" for name in OBJECTIVES), "compile", "memory"]
@@ -87,8 +95,8 @@ def main() -> None:
     rows += [[name, *map(figures.get, keys)] for name, figures in {"seqmix": ours, **peers}.items()]
     print(f"Sentences a second, and decoder steps a batch; {hardware}, {os.cpu_count()} cores")
     print(*table(rows), sep="\n")
-    if len(peers) == 1:
-        print(f"PyTorch bfloat16 is left out: in a probe it made {probes[1]}/s to {probes[0]}/s")
+    if excuse:
+        print(f"PyTorch in bfloat16 is left out. {excuse}")
     for name in OBJECTIVES:
         ratio = ours[name] / max(peer[name] for peer in peers.values())
         print(f"{name}: {ratio:.2f} times the faster PyTorch")
