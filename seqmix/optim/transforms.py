@@ -58,7 +58,7 @@ def scale_by_adagrad(eps: ArrayLike = 1e-7) -> optax.GradientTransformation:
 
     def rule(g: Array, s: Array) -> tuple[Array, ...]:
         s = s + _square(g)
-        return _over_root(g, s + eps), s
+        return _over_root(g, s, eps), s
 
     return _tensor_by_tensor(rule, AdagradState)
 
@@ -70,7 +70,7 @@ def scale_by_rmsprop(decay: ArrayLike = 0.9, eps: ArrayLike = 1e-8) -> optax.Gra
 
     def rule(g: Array, s: Array) -> tuple[Array, ...]:
         s = _average(s, _square(g), decay)
-        return _over_root(g, s + eps), s
+        return _over_root(g, s, eps), s
 
     return _tensor_by_tensor(rule, RmspropState)
 
@@ -88,7 +88,7 @@ def scale_by_adadelta(
 
     def rule(g: Array, s: Array, d: Array) -> tuple[Array, ...]:
         s = _average(s, _square(g), decay)
-        u = _over_root(g, s + eps) * jnp.sqrt(d + eps)
+        u = _over_root(g, s, eps) * jnp.sqrt(d + eps)
         return u, s, _average(d, _square(u), decay)
 
     return _tensor_by_tensor(rule, AdadeltaState)
@@ -140,9 +140,9 @@ def _average(mean: Array, x: Array, decay: ArrayLike) -> Array:
     return decay * mean + (1 - decay) * x
 
 
-def _over_root(g: Array, s: Array) -> Array:
-    """`g / sqrt(s)`, and 0 where an `eps` of 0 leaves nothing to divide by."""
-    return jnp.where(s == 0, 0, g * jax.lax.rsqrt(s))
+def _over_root(g: Array, s: Array, eps: ArrayLike) -> Array:
+    """`g / sqrt(s + eps)`. An `eps` of 0 counts as the least normal float, so 0 never gives NaN."""
+    return g * jax.lax.rsqrt(s + jnp.maximum(eps, jnp.finfo(s.dtype).tiny))
 
 
 def _tensor_by_tensor(
