@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from seqmix.inference import Run, load
     from seqmix.training import fit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Config", "DivergedError", "Run", "SeqmixError", "fit", "load", "optim"]
 
 _HOMES = {"Config": "config", "Run": "inference", "load": "inference", "fit": "training"}

@@ -21,28 +21,34 @@ def _scramble(x: Array) -> Array:
     return x ^ (x >> 16)
 
 
-def _bits(
-    key: Array, purpose: str, position: ArrayLike, shape: tuple[int, int]
-) -> UInt32[Array, "batch unit"]:
+def uniform(
+    key: Array,
+    purpose: str,
+    position: ArrayLike,
+    shape: tuple[int, int],
+    rows: UInt32[Array, " batch"] | None = None,
+) -> Float[Array, "batch unit"]:
+    """Draws from [0, 1), in steps of 2^-24. `rows` addresses rows otherwise than by place."""
     salt = jnp.uint32(zlib.crc32(purpose.encode()))
     for word in (*jax.random.key_data(key), jnp.uint32(position)):
         salt = _scramble(salt ^ word)
-    rows, units = (jnp.arange(size, dtype=jnp.uint32) for size in shape)
-    return _scramble(_scramble(salt ^ rows)[:, None] + units[None] * np.uint32(0x9E3779B9))
-
-
-def uniform(
-    key: Array, purpose: str, position: ArrayLike, shape: tuple[int, int]
-) -> Float[Array, "batch unit"]:
-    """Draws from [0, 1), in steps of 2^-24."""
-    return (_bits(key, purpose, position, shape) >> 8).astype(jnp.int32) * np.float32(2**-24)
+    places, units = (jnp.arange(size, dtype=jnp.uint32) for size in shape)
+    salts = _scramble(salt ^ (places if rows is None else rows))
+    bits = _scramble(salts[:, None] + units[None] * np.uint32(0x9E3779B9))
+    return (bits >> 8).astype(jnp.int32) * np.float32(2**-24)
 
 
 def dropout(
-    x: Float[Array, "batch unit"], rate: float, key: Array | None, purpose: str, position: ArrayLike
-) -> Float[Array, "batch unit"]:
-    """Inverted dropout at one position. Without a key, as in decoding, it does nothing."""
+    x: Array, rate: float, key: Array | None, purpose: str, position: ArrayLike = 0
+) -> Array:
+    """Inverted dropout on [batch, unit] at `position`, or on [batch, time, unit] from there on.
+
+    Without a key, as in decoding, it does nothing. Each use in a model needs its own `purpose`.
+    """
     if key is None or rate == 0:
         return x
-    keep = uniform(key, purpose, position, (x.shape[0], x.shape[1])) >= rate
-    return jnp.where(keep, x / (1 - rate), 0)
+    if x.ndim == 3:
+        drop_at = jax.vmap(lambda x, t: dropout(x, rate, key, purpose, t), (1, 0), 1)
+        return drop_at(x, position + jnp.arange(x.shape[1]))
+    rows, units = x.shape
+    return jnp.where(uniform(key, purpose, position, (rows, units)) >= rate, x / (1 - rate), 0)

@@ -10,11 +10,13 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from seqmix.products import Affine
-from seqmix.tokens import END, Sequences
+from seqmix.tokens import END, Sequences, Source
 
 Params = Any
 Memory = Any  # what the encoder leaves for the decoder; leaves are batch-first
 State = Any  # what the decoder carries from step to step; leaves are batch-first
+
+METHODS = ("encode", "start", "embed", "step", "readout")
 
 
 class Model(Protocol):
@@ -24,7 +26,7 @@ class Model(Protocol):
     that `step` gives position by position.
     """
 
-    def encode(self, source: Sequences, key: Array | None) -> Memory: ...
+    def encode(self, source: Source, key: Array | None) -> Memory: ...
 
     def start(self, memory: Memory, max_length: int) -> State: ...
 
@@ -69,28 +71,43 @@ def frozen(model: Model) -> Model:
     return with_params(model, jax.lax.stop_gradient(params_of(model)))
 
 
-def initialise(module: nn.Module, key: Array) -> Params:
-    """Fresh parameters, found by taking one step."""
+def in_float32(model: Model) -> Model:
+    """For a scan that autodiff differentiates, which sums a weight's gradient in its own dtype."""
+    return with_params(model, jax.tree.map(lambda x: x.astype(jnp.float32), params_of(model)))
+
+
+def initialise(module: nn.Module, key: Array, source: Source | None = None) -> Params:
+    """Fresh parameters, found by taking one step. A model of features needs an example `source`."""
 
     def touch_everything(model: Any) -> None:
-        one = Sequences(jnp.full((1, 1), END), jnp.ones(1, int))
-        memory = model.encode(one, None)
-        model.step(memory, model.start(memory, 1), model.embed(one.ids[:, 0]), jnp.int32(0), None)
+        example = source or Sequences(jnp.full((1, 1), END), jnp.ones(1, int))
+        memory, first = model.encode(example, None), jnp.full(len(example.lengths), END)
+        model.step(memory, model.start(memory, 1), model.embed(first), jnp.int32(0), None)
         model.readout()
 
-    return module.init(key, method=touch_everything)["params"]
+    return nn.meta.unbox(module.init(key, method=touch_everything)["params"])
+
+
+def step_by_step(model: Model, memory: Memory, embedded: Array, key: Array | None) -> Array:
+    """The features for these inputs, [batch, time, width], without a parallel pass."""
+    _, features = jax.lax.scan(
+        lambda state, inputs: model.step(memory, state, inputs[0], inputs[1], key),
+        model.start(memory, embedded.shape[1]),
+        (embedded.swapaxes(0, 1), jnp.arange(embedded.shape[1])),
+    )
+    return features.swapaxes(0, 1)
+
+
+def embed_inputs(model: Model, target: Sequences) -> Float[Array, "batch time width"]:
+    """What the decoder is fed: END, and then each token of `target` but the last."""
+    return model.embed(jnp.pad(target.ids[:, :-1], ((0, 0), (1, 0)), constant_values=END))
 
 
 def teacher_force(
     model: Model, memory: Memory, target: Sequences, key: Array | None
 ) -> Float[Array, "batch time width"]:
     """The features that predict each token of `target` from those before it."""
-    embedded = model.embed(jnp.pad(target.ids[:, :-1], ((0, 0), (1, 0)), constant_values=END))
+    embedded = embed_inputs(model, target)
     if hasattr(model, "parallel"):
         return model.parallel(memory, embedded, target.lengths, key)
-    _, features = jax.lax.scan(
-        lambda state, inputs: model.step(memory, state, inputs[0], inputs[1], key),
-        model.start(memory, target.width),
-        (embedded.swapaxes(0, 1), jnp.arange(target.width)),
-    )
-    return features.swapaxes(0, 1)
+    return step_by_step(in_float32(model), memory, embedded, key)

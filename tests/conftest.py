@@ -1,5 +1,6 @@
 import os
 import tempfile
+from importlib.metadata import version
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,11 @@ os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
 os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**30)  # also makes JAX lock the cache
+# Tiny models spend their time compiling, which these make three times as quick.
+os.environ["XLA_FLAGS"] = (
+    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+    + " --xla_cpu_use_fusion_emitters=false" * version("jaxlib").startswith("0.10.")
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")

@@ -1,6 +1,7 @@
 """Helpers for tests that train. JAX is not imported here, so that conftest can set it up first."""
 
 import copy
+import os
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ from seqmix.store import RunFolder
 def tiny_config(data):
     """Every test that trains uses these shapes, so that they are compiled once."""
     return {
-        "data": copy.deepcopy(data),
+        "data": copy.deepcopy(data) | {"tokenizer": {"kind": "word"}},
         "model": {"width": 32, "dropout": 0.1},
         "evaluation": {"tokenize": "none"},
         "batch_size": 16,
@@ -33,6 +34,11 @@ def tiny_config(data):
             },
         ],
     }
+
+
+def usual_compiler():
+    """The environment for a command that compiles as a user's would, and not as conftest has it."""
+    return os.environ | {"XLA_FLAGS": ""}
 
 
 def seqmix_command(*arguments, stdin=b"", **options):

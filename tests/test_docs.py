@@ -1,10 +1,13 @@
 import re
 from pathlib import Path
 
+import optax
 import pytest
 import yaml
 
-from seqmix.config import as_config, objectives, optimizers, schema, stages
+import seqmix
+from seqmix import SeqmixError
+from seqmix.config import as_config, data, models, objectives, optimizers, schema, stages
 from seqmix.config.section import Section
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -22,6 +25,30 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     exec("\n".join(examples), {})
 
 
+def test_a_users_reward_and_model_are_short_and_train(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    reward, model, *_ = examples = blocks("extending.md", "python")
+    assert len(reward.splitlines()) <= 10 and len(model.splitlines()) <= 50
+    exec("\n".join(examples), names := {"__name__": __name__})
+    run, scores = names["run"], [r["score"] for r in names["run"].metrics if "score" in r]
+    assert run.results[1]["valid"]["metric"] == "0.5 terse + 0.5 rougeL"
+    assert scores[-1] > scores[0] + 10
+    assert 0 < optax.tree.norm(names["gradient"]) < 1e6
+
+    with pytest.raises(SeqmixError, match="same_model=True and same_reward=True"):
+        seqmix.fit(names["config"], run.path)
+    seqmix.fit(names["config"], run.path, same_model=True, same_reward=True)
+    with pytest.raises(SeqmixError, match="is never run"):
+        seqmix.load(run.path)
+    Path("mine.py").write_text(model + "\n\ndef other(*sizes, width): return BagOfWords(*sizes, 4)")
+    lines = names["sources"][:5]
+    assert seqmix.load(run.path, model="mine.py:BagOfWords").translate(lines) == run.translate(
+        lines
+    )
+    with pytest.raises(SeqmixError, match="weights of another model"):
+        seqmix.load(run.path, model="mine.py:other")
+
+
 def test_the_yaml_examples_are_valid():
     config = yaml.safe_load(*blocks("config.md", "yaml"))
     examples = yaml.safe_load(*blocks("optimizers.md", "yaml"))
@@ -33,6 +60,8 @@ def test_the_yaml_examples_are_valid():
     ("module", "page"),
     [
         (schema, "config.md"),
+        (data, "config.md"),
+        (models, "config.md"),
         (stages, "config.md"),
         (objectives, "config.md"),
         (optimizers, "optimizers.md"),

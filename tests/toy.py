@@ -9,19 +9,23 @@ import numpy as np
 from seqmix.data.hashing import hash_words
 from seqmix.data.ragged import Ragged
 from seqmix.data.tokenizer import Tokenizer
-from seqmix.models import AttentionLstm
+from seqmix.models import Recurrent
 from seqmix.protocol import initialise
-from seqmix.tokens import END, Batch
+from seqmix.tokens import END, Batch, Draws
 
 LETTERS = Tokenizer("word", list("abcdefgh"))
 
 
-def toy_model(tokenizer=LETTERS, dropout=0.0, seed=0):
-    """With every parameter random and large, so that a slip in any of them shows."""
-    module = AttentionLstm(len(LETTERS), len(tokenizer), width=8, dropout=dropout)
+def toy_model(tokenizer=LETTERS, dropout=0.0, seed=0, kind=Recurrent, **options):
+    module = kind(len(LETTERS), len(tokenizer), width=8, dropout=dropout, **options)
+    return module, random_params(module, seed)
+
+
+def random_params(module, seed=0):
+    """Every one random and large, so that a slip in any of them shows."""
     rng = np.random.default_rng(seed)
     shapes = jax.eval_shape(lambda: initialise(module, jax.random.key(0)))
-    return module, jax.tree.map(lambda x: rng.normal(0, 0.4, x.shape).astype(x.dtype), shapes)
+    return jax.tree.map(lambda x: rng.normal(0, 0.4, x.shape).astype(x.dtype), shapes)
 
 
 def rows_of(lists, width, fillers=0, dtype=np.int32):
@@ -29,11 +33,22 @@ def rows_of(lists, width, fillers=0, dtype=np.int32):
 
 
 def toy_batch(sources, targets, tokenizer=LETTERS, width=8, fillers=0):
+    references = rows_of([hash_words(line) for line in targets], width, fillers, np.uint32)
     return Batch(
         rows_of([LETTERS.encode(line) for line in sources], width, fillers),
         rows_of([tokenizer.encode(line) for line in targets], width, fillers),
-        rows_of([hash_words(line) for line in targets], width, fillers, np.uint32),
+        jax.tree.map(lambda x: x[:, None], references),
     )
+
+
+def as_draws(tokens, cut_off):
+    """Rows of [source, draw, time] as a policy objective takes them."""
+    return Draws(tokens, cut_off, np.zeros(cut_off.shape, np.float32))
+
+
+def flat(tree):
+    """From [source, draw, ...] to a row for each draw."""
+    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), tree)
 
 
 def scribble(rows):

@@ -1,4 +1,4 @@
-"""Score a file of outputs with sacrebleu."""
+"""Score a file of outputs against its references."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -6,16 +6,21 @@ from pathlib import Path
 from typing import get_args
 
 from seqmix.cli.output import write_lines
-from seqmix.config.schema import Metric, Tokenize
+from seqmix.config.schema import Tokenize
+from seqmix.metrics import NAMES
+from seqmix.words import Words
 
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("output", type=Path, metavar="OUTPUT")
     parser.add_argument("--ref", action="append", required=True, help="repeat for more references")
-    parser.add_argument("--metric", choices=get_args(Metric), default="bleu")
+    parser.add_argument(
+        "--metric", choices=NAMES, default="bleu", metavar="METRIC", help=", ".join(NAMES)
+    )
     parser.add_argument(
         "--tokenize", choices=get_args(Tokenize), default="13a", help="`none` for tokenised files"
     )
+    parser.add_argument("--words", choices=get_args(Words), help="how ROUGE and edit split text")
     parser.add_argument("--json", action="store_true", help="print metric, score and signature")
 
 
@@ -25,6 +30,6 @@ def run(arguments: Namespace) -> None:
     from seqmix.scoring import score
 
     outputs, *references = read_aligned(arguments.output, *map(locate, arguments.ref))
-    result = score(outputs, references, arguments.metric, arguments.tokenize)
+    result = score(outputs, references, arguments.metric, arguments.tokenize, arguments.words)
     text = f"{result.metric} {result.score:.2f} ({result.signature})"
     write_lines([json.dumps(result._asdict()) if arguments.json else text])

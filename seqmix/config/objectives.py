@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from seqmix.config.metrics import RewardConfig
 from seqmix.config.section import Section, Share, by_kind
 
 MAX_SAMPLES = 256
@@ -53,7 +54,7 @@ class EndToEndConfig(Smoothed, Prefixed):
 
 
 class PolicyConfig(Smoothed):
-    reward: Literal["bleu", "constant"] = "bleu"
+    reward: RewardConfig = "bleu"
     reference_padding: NonNegativeFloat = 1.0
     temperature: PositiveFloat = 1.0
     entropy_bonus: NonNegativeFloat = 0.0

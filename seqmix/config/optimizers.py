@@ -5,15 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
-    model_validator,
 )
 
-from seqmix.config.section import Section, Share, by_kind
+from seqmix.config.section import External, Section, Share, by_kind
 
 OPTAX_PREFIX = "optax."
 
@@ -91,26 +89,8 @@ class ChainConfig(Wrapping):
     links: list["OptimizerConfig"] = Field(min_length=1)
 
 
-class ExternalConfig(Wrapping):
+class ExternalConfig(Wrapping, External):
     """`optax.NAME`, `file.py:factory`, or a Python value. Its other keys are checked on loading."""
-
-    model_config = ConfigDict(extra="allow")
-
-    @model_validator(mode="after")
-    def _has_plain_arguments(self) -> "ExternalConfig":
-        for key, value in self.arguments().items():
-            if not _is_plain(value):
-                raise ValueError(
-                    f"{key} must be a number, text, a boolean or a list of these. For anything "
-                    "else, write a factory that passes it."
-                )
-        return self
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return isinstance(value, int | float | str | None)
 
 
 def is_ready_made(value: Any) -> bool:

@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from seqmix.config.schema import Config, anchor, default_stages
+from seqmix.config.data import anchor
+from seqmix.config.schema import Config, default_stages
 from seqmix.config.section import explain
 from seqmix.errors import SeqmixError
 
@@ -37,11 +38,19 @@ def read_config(path: Path, overrides: Iterable[str] = ()) -> Config:
         raise SeqmixError(f"Cannot read {path}: {error.strerror}.") from None
     if not isinstance(values, dict):
         raise SeqmixError(f"{path}: expected keys and values, such as `data: {{train: ...}}`.")
-    _anchor_paths(values, path.parent)
+    values = _with_anchors(values, path.parent)
     values.setdefault("stages", default_stages())
     for override in overrides:
         _override(values, override)
+    _refuse_listed_sources(values.get("data"), path)
     return _check(values, str(path))
+
+
+def _refuse_listed_sources(data: Any, path: Path) -> None:
+    """In Python a list holds the sentences themselves, but here it would hold names of files."""
+    for name, split in data.items() if isinstance(data, dict) else ():
+        if isinstance(split, dict) and isinstance(split.get("source"), list | dict):
+            raise SeqmixError(f"{path}: data.{name}.source: expected the path of one file.")
 
 
 def _check(values: Any, name: str) -> Config:
@@ -79,12 +88,21 @@ def _parse(text: Any, name: str) -> Any:
         raise SeqmixError(f"{name} is not valid YAML: {error}") from None
 
 
-def _anchor_paths(section: Any, folder: Path) -> None:
-    for key, value in section.items() if isinstance(section, dict) else enumerate(section):
-        if key in ("source", "target", "start_from") or (key == "kind" and ".py:" in str(value)):
-            section[key] = anchor(value, folder)
-        elif isinstance(value, dict | list):
-            _anchor_paths(value, folder)
+def _with_anchors(value: Any, folder: Path, keys: tuple[str, ...] = ()) -> Any:
+    """Each path made absolute, also in `file.py:name`, which in a weighted sum is a key."""
+    if isinstance(value, dict):
+        return {
+            _with_anchors(key, folder): _with_anchors(child, folder, (*keys, key))
+            for key, child in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_anchors(child, folder, keys) for child in value]
+    match keys:
+        case ("data", _, "source" | "target") | ("start_from",):
+            return anchor(value, folder)
+        case () | ("model",) | (*_, "kind" | "reward" | "metric") if ".py:" in str(value):
+            return anchor(value, folder)
+    return value
 
 
 def _override(values: dict[str, Any], override: str) -> None:

@@ -1,57 +1,23 @@
 """The settings of a run. docs/config.md describes each key."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from seqmix.config.section import Section, Share
-from seqmix.config.stages import StageConfig
+from seqmix.config.data import DataConfig, Location
+from seqmix.config.metrics import MetricConfig
+from seqmix.config.models import LstmConfig, ModelConfig, TransformerConfig
+from seqmix.config.section import Section
+from seqmix.config.stages import StageConfig, with_adam
+from seqmix.words import Words
 
-DATASET_PREFIX = "dataset:"
-
-Metric = Literal["bleu", "chrf"]
 Tokenize = Literal["13a", "none", "intl", "char", "zh"]
 
 
-def anchor(location: Any, folder: Path | None = None) -> Any:
-    """Make a path absolute, against `folder` or else the working directory."""
-    if not isinstance(location, str | Path) or str(location).startswith(DATASET_PREFIX):
-        return location
-    return str(((folder or Path()) / Path(location).expanduser()).absolute())
-
-
-Location = Annotated[str, BeforeValidator(lambda location: anchor(location))]
-
-
-class FilesConfig(Section):
-    source: Location
-    target: Location
-
-
-class TokenizerConfig(Section):
-    kind: Literal["word", "char"] = "word"
-    min_count: PositiveInt = 2
-    max_size: Annotated[int, Field(ge=3)] = 50_000
-
-
-class DataConfig(Section):
-    train: FilesConfig
-    valid: FilesConfig | None = None
-    test: FilesConfig | None = None
-    tokenizer: TokenizerConfig = TokenizerConfig()
-    max_length: PositiveInt = 250
-
-
-class ModelConfig(Section):
-    kind: Literal["lstm"] = "lstm"
-    width: Annotated[int, Field(ge=2, multiple_of=2)] = 256
-    dropout: Share = 0.3
-
-
 class EvaluationConfig(Section):
-    metric: Metric | None = None
+    metric: MetricConfig = None
     tokenize: Tokenize = "13a"
+    words: Words | None = None
 
 
 def default_stages() -> list[Any]:
@@ -60,7 +26,7 @@ def default_stages() -> list[Any]:
 
 class Config(Section):
     data: DataConfig
-    model: ModelConfig = ModelConfig()
+    model: ModelConfig = LstmConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
     batch_size: PositiveInt | None = None
     batch_tokens: PositiveInt | None = None
@@ -71,6 +37,15 @@ class Config(Section):
     stages: list[StageConfig] = Field(
         default_factory=default_stages, validate_default=True, min_length=1
     )
+
+    @field_validator("stages", mode="before")
+    @classmethod
+    def _start_a_transformer_slower(cls, stages: Any, info: ValidationInfo) -> Any:
+        if isinstance(info.data.get("model"), TransformerConfig) and isinstance(
+            stages, list | tuple
+        ):
+            return [with_adam(stage, xent_rate=1e-3) for stage in stages]
+        return stages
 
     @model_validator(mode="after")
     def _has_one_batch_limit(self) -> Self:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -28,6 +28,35 @@ class Section(BaseModel):
                 if key not in cls.model_fields:
                     raise _mistake(key, f"unknown key. {suggestion(key, cls.model_fields)}")
         return values
+
+
+class External(Section):
+    """Code from outside seqmix. The keys that no field claims are its arguments."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: Any
+
+    @model_validator(mode="after")
+    def _has_plain_arguments(self) -> Self:
+        for key, value in (self.model_extra or {}).items():
+            if not _is_plain(value):
+                raise ValueError(
+                    f"{key} must be a number, text, a boolean or a list of these. For anything "
+                    "else, write a factory that passes it."
+                )
+        return self
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, int | float | str | None)
+
+
+def hashable(argument: Any) -> Any:
+    """A plain argument in the form that a compiled function can take as static."""
+    return tuple(map(hashable, argument)) if isinstance(argument, list | tuple) else argument
 
 
 def by_kind(sections: Any, values: Any, hint: str = "") -> Any:

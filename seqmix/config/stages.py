@@ -16,6 +16,22 @@ from seqmix.config.optimizers import OptimizerConfig, is_ready_made
 from seqmix.config.section import Section
 
 
+def with_adam(values: Any, xent_rate: float = 3e-3) -> Any:
+    """A stage's keys with the default optimizer. All but xent go on from a trained model."""
+    if not isinstance(values, Mapping):
+        return values
+    objective, optimizer = values.get("objective"), values.get("optimizer", {})
+    if not isinstance(optimizer, Mapping) or optimizer.get("kind", "adam") != "adam":
+        return values
+    kind = (
+        objective.get("kind")
+        if isinstance(objective, Mapping)
+        else getattr(objective, "kind", None)
+    )
+    adam = {"kind": "adam", "learning_rate": xent_rate if kind == "xent" else 2e-4}
+    return {**values, "optimizer": {**adam, **optimizer}}
+
+
 class StageConfig(Section):
     objective: ObjectiveConfig
     optimizer: OptimizerConfig
@@ -27,19 +43,7 @@ class StageConfig(Section):
     @model_validator(mode="before")
     @classmethod
     def _default_to_adam(cls, values: Any) -> Any:
-        """At a rate that suits the objective: all but xent go on from a trained model."""
-        if not isinstance(values, Mapping):
-            return values
-        objective, optimizer = values.get("objective"), values.get("optimizer", {})
-        if not isinstance(optimizer, Mapping) or optimizer.get("kind", "adam") != "adam":
-            return values
-        kind = (
-            objective.get("kind")
-            if isinstance(objective, Mapping)
-            else getattr(objective, "kind", None)
-        )
-        adam = {"kind": "adam", "learning_rate": 3e-3 if kind == "xent" else 2e-4}
-        return {**values, "optimizer": {**adam, **optimizer}}
+        return with_adam(values)
 
     @field_validator("optimizer")
     @classmethod

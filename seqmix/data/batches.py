@@ -1,40 +1,20 @@
 """Length buckets, and the order in which a stage sees the data.
 
-Loops on the device stop at a batch's real length, so what matters is that a batch holds pairs of
-like length. A bucket only fixes a padded shape to compile for, and a few are enough.
+A recurrent model's loops stop at a batch's real length, so what matters is that a batch holds pairs
+of like length. A bucket only fixes a padded shape to compile for, and a few are enough.
 """
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
-from seqmix.data.ragged import FILLER, Ragged
-from seqmix.tokens import Batch
+from seqmix.data.examples import Examples, Shape
+from seqmix.data.ragged import FILLER
 
 MAX_BUCKETS = 4
-# The share of padded positions that a further bucket must save to be worth compiling. A limit on
-# tokens counts the padding, so there finer buckets also make the batches more even.
-_LEAST_SAVING, _LEAST_SAVING_BY_TOKENS = 0.2, 0.05
-
-
-class Examples(NamedTuple):
-    source: Ragged
-    target: Ragged
-    reference: Ragged
-
-    def pad(self, indices: np.ndarray, shape: "Shape") -> Batch:
-        return Batch(
-            self.source.pad(indices, shape.source),
-            self.target.pad(indices, shape.target),
-            self.reference.pad(indices, shape.target),  # no text has more words than tokens
-        )
-
-
-class Shape(NamedTuple):
-    rows: int
-    source: int
-    target: int
+# The share of padded positions that a further bucket must save to be worth compiling. It is less
+# where padding counts: for a model that computes on it, and under a limit on tokens.
+_LEAST_SAVING, _LEAST_SAVING_OF_COSTLY_PADDING = 0.2, 0.05
 
 
 def bucket_bounds(sizes: np.ndarray, least_saving: float) -> list[int]:
@@ -60,11 +40,16 @@ class Batcher:
     where a pair's size is the length of its longer side.
     """
 
-    def __init__(self, examples: Examples, rows: int | None, tokens: int | None = None) -> None:
-        self.examples = examples
-        source, target = examples.source.lengths, examples.target.lengths
-        self._sizes = np.maximum(source, target)
-        bounds = bucket_bounds(self._sizes, _LEAST_SAVING if rows else _LEAST_SAVING_BY_TOKENS)
+    def __init__(
+        self,
+        examples: Examples,
+        rows: int | None,
+        tokens: int | None = None,
+        skips_padding: bool = True,
+    ) -> None:
+        self.examples, self._sizes = examples, examples.sizes
+        saving = _LEAST_SAVING if rows and skips_padding else _LEAST_SAVING_OF_COSTLY_PADDING
+        bounds = bucket_bounds(self._sizes, saving)
         bucket_of_pair = np.searchsorted(bounds, self._sizes)
 
         shapes, buckets, counts = [], [], []
@@ -75,9 +60,7 @@ class Batcher:
             # Spread evenly, as a last batch of a few pairs would make a full-sized, noisy update.
             counts += [len(part) for part in np.array_split(np.arange(pairs), batches)]
             buckets += [bucket] * batches
-            shapes.append(
-                Shape(counts[-batches], int(source[inside].max()), int(target[inside].max()))
-            )
+            shapes.append(examples.shape(counts[-batches], np.flatnonzero(inside)))
         self.shapes = tuple(shapes)
         self.envelope = Shape(*map(max, zip(*shapes, strict=True)))
         self.batches_per_epoch = len(buckets)

@@ -1,17 +1,18 @@
 """Word hashes. They are polynomial, so a word's hash follows from those of its pieces."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from seqmix.tokens import Spelling
+from seqmix.words import Words, mark_boundaries, split_words
 
 _BASE = 0x2C9277B5
 _MODULUS = 2**32
 
-# A lone surrogate, which no UTF-8 text can hold. A word with it in matches no reference.
-UNKNOWN_LETTER = "\ud800"
+_PART = re.compile(r"\s*\S+|\s+")
 
 
 @lru_cache(maxsize=2**18)
@@ -22,20 +23,22 @@ def _hash(letters: str) -> int:
     return value
 
 
-def hash_words(line: str) -> list[int]:
-    return [_hash(word) for word in line.split()]
+def hash_words(line: str, words: Words = "spaces") -> list[int]:
+    return [_hash(word) for word in split_words(line, words)]
 
 
-def spelling_of(pieces: Sequence[str]) -> Spelling:
-    """The table for tokens that write these pieces of text. A space may only come first."""
-    letters = [piece.removeprefix(" ") for piece in pieces]
-
-    def unsigned(values: Iterable[int]) -> np.ndarray:
-        return np.fromiter(values, np.uint32)
-
-    return Spelling(
-        value=unsigned(map(_hash, letters)),
-        shift=unsigned(pow(_BASE, len(text), _MODULUS) for text in letters),
-        opens_word=np.array([piece.startswith(" ") for piece in pieces]),
-        has_letters=np.array([text != "" for text in letters]),
+def spelling_of(pieces: Sequence[str], words: Words = "spaces") -> Spelling:
+    """The table for tokens that write these pieces of text."""
+    parts = [_PART.findall(mark_boundaries(piece, words)) for piece in pieces]
+    shape = len(pieces), max(map(len, parts))
+    table = Spelling(
+        np.zeros(shape, np.uint32), np.ones(shape, np.uint32), *np.zeros((2, *shape), bool)
     )
+    for token, its_parts in enumerate(parts):
+        for place, part in enumerate(its_parts):
+            letters = part.lstrip()
+            table.value[token, place] = _hash(letters)
+            table.shift[token, place] = pow(_BASE, len(letters), _MODULUS)
+            table.opens_word[token, place] = letters != part
+            table.has_letters[token, place] = letters != ""
+    return table

@@ -1,7 +1,9 @@
 """Reading text as lines."""
 
 import unicodedata
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
+from typing import Any
 
 from seqmix.errors import SeqmixError
 
@@ -43,6 +45,29 @@ def read_aligned(*paths: Path) -> list[list[str]]:
         counts = ", ".join(f"{p} has {len(lines):,}" for p, lines in zip(paths, texts, strict=True))
         raise SeqmixError(f"The files must have equally many lines, but {counts}.")
     return [lines[:count] for lines in texts]
+
+
+def read_counted(path: Path, count: int, other: str) -> list[str]:
+    """The lines of a file that has one for each of the `count` examples in `other`."""
+    lines = read_lines(path)
+    if not _last_with_text(lines) <= count <= len(lines) or count == 0:
+        raise SeqmixError(
+            f"{path} needs a line for each of the {count:,} examples in {other}, and at least "
+            f"one. It has {len(lines):,}."
+        )
+    return lines[:count]
+
+
+def check_lines(lines: Any, name: str) -> list[str]:
+    """Lines given in Python, with accents composed as in those from a file."""
+    if isinstance(lines, str | Mapping | Set) or not isinstance(lines, Iterable):
+        raise SeqmixError(f"{name} must be a list of strings, one for each sentence.")
+    lines = list(lines)
+    for index, line in enumerate(lines):
+        if not isinstance(line, str):
+            kind = type(line).__name__
+            raise SeqmixError(f"{name} must be a list of strings, but item {index} is a {kind}.")
+    return [unicodedata.normalize("NFC", str(line)) for line in lines]
 
 
 def _last_with_text(lines: list[str]) -> int:

@@ -18,9 +18,13 @@ class Ragged:
         self.values = np.fromiter(chain.from_iterable(rows), dtype)
         self._starts = np.cumsum(self.lengths) - self.lengths
 
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.values[self._starts[index] :][: self.lengths[index]]
+
     def pad(self, indices: np.ndarray, width: int) -> Sequences:
         """The rows at `indices`, an array of any shape, each padded to `width`."""
         lengths = np.where(indices == FILLER, 0, self.lengths[indices])
         positions = np.arange(width)
-        ids = self.values.take(self._starts[indices][..., None] + positions, mode="clip")
+        values = self.values if len(self.values) else np.zeros(1, self.values.dtype)
+        ids = values.take(self._starts[indices][..., None] + positions, mode="clip")
         return Sequences(np.where(positions < lengths[..., None], ids, END), lengths)

@@ -1,6 +1,6 @@
 """Batched beam search with a length penalty."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -28,8 +28,12 @@ class _Search(NamedTuple):
     ended: Hypotheses  # scored with the length penalty
 
 
+def length_penalty(length: Any, alpha: Any) -> Any:
+    return ((5 + length) / 6) ** alpha
+
+
 def _penalised(log_prob: Array, length: Array, alpha: ArrayLike) -> Array:
-    return log_prob / ((5 + length) / 6) ** alpha
+    return log_prob / length_penalty(length, alpha)
 
 
 def _pick(tree: State, places: Int[Array, "batch n"]) -> State:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, UInt32
 
 from seqmix import noise
 from seqmix.decoding import selection
@@ -32,9 +32,20 @@ def likeliest(logits: Array, position: Array) -> Array:
     return selection.argmax(logits)
 
 
-def sampler(key: Array, temperature: ArrayLike = 1.0) -> Chooser:
+def sampler(
+    key: Array,
+    temperature: ArrayLike = 1.0,
+    top_k: int | None = None,
+    rows: UInt32[Array, " batch"] | None = None,
+) -> Chooser:
+    """Draws from the `top_k` likeliest tokens, or from all. Rows with equal `rows` draw alike."""
+
     def choose(logits: Array, position: Array) -> Array:
-        uniforms = noise.uniform(key, "sample", position, (len(logits), 2))
+        if top_k is not None:
+            logits = jnp.where(
+                logits >= selection.top_k(logits, top_k)[0][:, -1:], logits, -jnp.inf
+            )
+        uniforms = noise.uniform(key, "sample", position, (len(logits), 2), rows)
         return selection.draw(logits * (1 / temperature), uniforms)
 
     return choose
@@ -89,7 +100,13 @@ def rollout(
     return Rollout(Sequences(tokens.T, last.lengths), ~last.ended)
 
 
-def greedy(model: Model, memory: Memory, limits: Int[Array, " batch"], width: int) -> Rollout:
-    """The likeliest token at each step, for at most `limits <= width` steps."""
+def generate(
+    model: Model,
+    memory: Memory,
+    limits: Int[Array, " batch"],
+    width: int,
+    choose: Chooser = likeliest,
+) -> Rollout:
+    """A rollout without gold, of at most `limits <= width` steps. By default it is greedy."""
     nothing = jnp.zeros((len(limits), width), int)
-    return rollout(model, memory, likeliest, limits, nothing, nothing > 0)
+    return rollout(model, memory, choose, limits, nothing, nothing > 0)

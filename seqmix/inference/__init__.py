@@ -1,6 +1,7 @@
 """From a saved run to translations."""
 
+from seqmix.inference.batching import OutputLimit
 from seqmix.inference.run import Run, load
-from seqmix.inference.translator import OutputLimit, Translator
+from seqmix.inference.translator import Output, Translator
 
-__all__ = ["OutputLimit", "Run", "Translator", "load"]
+__all__ = ["Output", "OutputLimit", "Run", "Translator", "load"]

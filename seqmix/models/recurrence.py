@@ -16,13 +16,13 @@ from jax import Array, lax
 
 Tree = Any
 Maps = Mapping[str, Any]  # each is a function from an array to an array
-Cell = Callable[[Maps, Tree, Tree, Tree, Array], tuple[Tree, Tree]]
+Step = Callable[[Maps, Tree, Tree, Tree, Array], tuple[Tree, Tree]]
 
 BLOCK = 4  # steps to one weight-gradient product
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
-def recur(cell: Cell, maps: Maps, context: Tree, carry: Tree, inputs: Tree, steps: Array) -> Tree:
+def recur(cell: Step, maps: Maps, context: Tree, carry: Tree, inputs: Tree, steps: Array) -> Tree:
     """Stack the outputs of `carry, output = cell(maps, context, carry, inputs[t], t)`.
 
     Args:
@@ -49,7 +49,7 @@ def _buffers(length: int, row: Tree) -> Tree:
 
 
 def _forward(
-    cell: Cell, maps: Maps, context: Tree, carry: Tree, inputs: Tree, steps: Array
+    cell: Step, maps: Maps, context: Tree, carry: Tree, inputs: Tree, steps: Array
 ) -> tuple[Tree, Tree]:
     def record(carry: Tree, t: Array) -> tuple[Tree, Tree]:
         results = {}
@@ -81,7 +81,7 @@ def _known(value: Array, recomputed: Array) -> Array:
 _known.defjvp(lambda primals, tangents: (primals[0], tangents[0] + tangents[1]))
 
 
-def _backward(cell: Cell, saved: Tree, d_outputs: Tree) -> Tree:
+def _backward(cell: Step, saved: Tree, d_outputs: Tree) -> Tree:
     maps, context, inputs, steps, tape = saved
 
     def replay(t: Array, x: Tree, carry: Tree, results: Tree) -> Tree:

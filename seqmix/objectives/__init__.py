@@ -7,6 +7,7 @@ from seqmix.objectives.base import Objective, Outcome
 from seqmix.objectives.curriculum import Curriculum, GoldChance
 from seqmix.objectives.gold import CrossEntropy, EndToEnd, ScheduledSampling
 from seqmix.objectives.policy import Mixer
+from seqmix.objectives.token_loss import Targets, chunked_loss, log_likelihood, token_cross_entropy
 
 __all__ = [
     "CrossEntropy",
@@ -17,4 +18,8 @@ __all__ = [
     "Objective",
     "Outcome",
     "ScheduledSampling",
+    "Targets",
+    "chunked_loss",
+    "log_likelihood",
+    "token_cross_entropy",
 ]

@@ -1,7 +1,7 @@
 """From rewards to advantages. A baseline cuts the policy gradient's variance."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,8 +23,8 @@ class Episodes(NamedTuple):
     gold_share: Float[Array, " batch"]
     rewards: Float[Array, "source sample"]
     tokens: Int[Array, "batch time"] | None = None
-    # These cost a further pass, so they are computed only for a baseline that calls them.
-    greedy_rewards: Callable[[], Float[Array, " source"]] | None = None
+    greedy_rewards: Float[Array, "source 1"] | None = None  # for a baseline that `needs_greedy`
+    # It costs a further pass, so it is computed only for a baseline that calls it.
     log_probs: Callable[[], Float[Array, " batch"]] | None = None
 
     def mean(self, values: Array) -> Array:
@@ -34,6 +34,8 @@ class Episodes(NamedTuple):
 
 class Baseline(struct.PyTreeNode):
     """No baseline at all: the advantage is the reward."""
+
+    needs_greedy: ClassVar[bool] = False
 
     def init(self, width: int) -> Any:
         return None
@@ -49,9 +51,11 @@ class Baseline(struct.PyTreeNode):
 class Greedy(Baseline):
     """Self-critical training (Rennie et al., 2017): the reward of the greedy continuation."""
 
+    needs_greedy = True
+
     def advantages(self, episodes: Episodes) -> Array:
-        assert episodes.greedy_rewards
-        return episodes.rewards - episodes.greedy_rewards()[:, None]
+        assert episodes.greedy_rewards is not None
+        return episodes.rewards - episodes.greedy_rewards
 
 
 class LeaveOneOut(Baseline):

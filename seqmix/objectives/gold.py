@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import optax
 from flax import struct
 from jax import Array, lax
 
@@ -11,8 +10,8 @@ from seqmix.decoding import likeliest, rollout, sampler, selection
 from seqmix.objectives import health
 from seqmix.objectives.base import Objective, Outcome
 from seqmix.objectives.curriculum import Curriculum, GoldChance
-from seqmix.objectives.token_loss import Targets, chunked_loss, weighted_cross_entropy
-from seqmix.protocol import Memory, Model, frozen, params_of, teacher_force, with_params
+from seqmix.objectives.token_loss import Targets, token_cross_entropy
+from seqmix.protocol import Memory, Model, frozen, in_float32, teacher_force
 from seqmix.tokens import END, Batch, Sequences
 
 
@@ -38,7 +37,7 @@ def gold_loss(
     model: Model, features: Array, target: Sequences, smoothing: float
 ) -> tuple[Array, Array]:
     targets = Targets.of(target.ids, 1 / jnp.maximum(target.lengths.sum(), 1), smoothing)
-    return chunked_loss(weighted_cross_entropy, model.readout(), features, targets, target.mask)
+    return token_cross_entropy(model.readout(), features, targets, target.mask)
 
 
 class ScheduledSampling(CrossEntropy):
@@ -80,8 +79,7 @@ class EndToEnd(CrossEntropy):
     def features(
         self, model: Model, memory: Memory, target: Sequences, key: Array, step: Array
     ) -> Array:
-        # Autodiff sums a weight's gradient over time in the weight's own dtype.
-        model = with_params(model, optax.tree.cast(params_of(model), jnp.float32))
+        model = in_float32(model)
         prefix, readout = self.curriculum.prefix(step), model.readout()
         whole = selection.pad_to_blocks(lax.stop_gradient(readout))
         columns, k = readout.kernel.T, min(self.top_k, len(readout.bias))

@@ -33,8 +33,8 @@ def sample_sums(
     advantages: Array,
     surprisal: Array,
     cut_off: Array,
-    words: Sequences,
-    reference: Sequences,
+    words: Array,
+    references: Sequences,
 ) -> Sums:
     sampled, rewards = episodes.sampled, episodes.rewards.ravel()
     by_token = {
@@ -49,8 +49,9 @@ def sample_sums(
         "samples": sampled.any(1),
         "reward": rewards,
         "cut_off": cut_off,
-        "output_words": words.lengths,
-        "reference_words": reference.lengths,
+        "output_words": words,
+        "reference_words": references.lengths.sum(1)
+        / jnp.maximum((references.lengths > 0).sum(1), 1),
     }
     return {name: _total(values, sampled) for name, values in by_token.items()} | {
         name: _total(values, sampled.any(1)) for name, values in by_sample.items()
@@ -72,7 +73,7 @@ def summarise(sums: Mapping[str, float]) -> dict[str, float]:
             "advantage_mean": sums["advantage"] / tokens,
             "advantage_spread": math.sqrt(variance("advantage")),
             "entropy": sums["sampled_surprisal"] / tokens,
-            "length_ratio": sums["output_words"] / sums["reference_words"],
+            "length_ratio": sums["output_words"] / max(sums["reference_words"], 1),
             "cut_off_share": sums["cut_off"] / sums["samples"],
         }
         if variance("token_reward") > 1e-6:

@@ -10,16 +10,17 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from seqmix.decoding import Chooser, Rollout, likeliest, rollout, sampler
+from seqmix.decoding.mbr import Utility
 from seqmix.objectives import health
 from seqmix.objectives.base import Objective, Outcome
 from seqmix.objectives.baselines import Baseline, Episodes, Head
 from seqmix.objectives.curriculum import Curriculum
 from seqmix.objectives.gold import gold_loss
 from seqmix.objectives.regularisers import PolicyTargets, Regularised
-from seqmix.objectives.token_loss import Targets, chunked_loss, weighted_cross_entropy
+from seqmix.objectives.token_loss import Targets, chunked_loss, log_likelihood
 from seqmix.protocol import Memory, Model, Params, frozen, params_of, teacher_force, with_params
-from seqmix.rewards import sentence_bleu, spell_words
-from seqmix.tokens import Batch, Sequences, Spelling
+from seqmix.rewards import WeightedSum, spell_words
+from seqmix.tokens import Batch, Draws, Sequences, Source, Spelling
 
 
 def sample_limit(gold_length: Any) -> Any:
@@ -64,7 +65,7 @@ class Mixer(Objective):
     policy_weight: float = 1.0
     temperature: float = 1.0
     label_smoothing: float = 0.0
-    reference_padding: float = 0.0
+    reward: Utility = struct.field(default_factory=WeightedSum)  # any callable pytree
     is_reward_constant: bool = False
     entropy_bonus: float | None = None
     kl_weight: float | None = None
@@ -77,63 +78,78 @@ class Mixer(Objective):
     def figures(self, step: int) -> dict[str, float]:
         return {"prefix": int(self.curriculum.prefix(step))}
 
-    def sample(
+    def draw(
         self, model: Model, memory: Memory, target: Sequences, prefix: ArrayLike, key: Array
-    ) -> Rollout:
-        return continue_prefix(model, memory, target, prefix, sampler(key, self.temperature), key)
+    ) -> Draws:
+        """Each source's samples, and after them its greedy output if the baseline needs one."""
+        memories, targets = self._for_each_sample((memory, target))
+        choose = sampler(key, self.temperature)
+        rollouts = [continue_prefix(model, memories, targets, prefix, choose, key)]
+        if self.baseline.needs_greedy:
+            rollouts.append(continue_prefix(model, memory, target, prefix, likeliest, None))
 
-    def reward(self, sample: Rollout, reference: Sequences) -> tuple[Array, Sequences]:
-        """Each sample's reward and words. One that was cut off earns no BLEU: it never ended."""
-        words = spell_words(sample.tokens, self.spelling)
-        bleu = jnp.where(sample.cut_off, 0, sentence_bleu(words, reference, self.reference_padding))
-        return jnp.where(self.is_reward_constant, 1, bleu), words
+        def by_source(*parts: Array) -> Array:
+            rows = len(target.lengths)
+            return jnp.concatenate([x.reshape(rows, -1, *x.shape[1:]) for x in parts], 1)
+
+        tokens, cut_off = jax.tree.map(by_source, *rollouts)
+        return Draws(tokens, cut_off, jnp.zeros(cut_off.shape))
+
+    def judge(self, draws: Draws, references: Sequences) -> tuple[Array, Array]:
+        """Each draw's reward and count of words. One that never ended earns no more than 0."""
+
+        def judge_column(tokens: Sequences) -> tuple[Array, Array]:
+            words = spell_words(tokens, self.spelling)
+            return self.reward(words, references), words.lengths
+
+        rewards, words = jax.vmap(judge_column, 1, 1)(draws.tokens)
+        rewards += draws.host_rewards
+        rewards = jnp.where(draws.cut_off, jnp.minimum(rewards, 0), rewards)
+        return jnp.where(self.is_reward_constant, 1, rewards), words
 
     def loss(
         self, model: Model, state: PolicyState, batch: Batch, key: Array, step: Array
     ) -> tuple[Array, Outcome]:
         prefix = self.curriculum.prefix(step)
         memory = model.encode(batch.source, key)
-        memories, targets = self._for_each_sample((memory, batch.target))
-        sample = self.sample(model, memories, targets, prefix, key)
-        loss, outcome = self.sample_loss(model, memory, state, batch, sample, prefix, key)
+        draws = batch.draws or self.draw(model, memory, batch.target, prefix, key)
+        loss, outcome = self._policy_loss(model, memory, state, batch, draws, prefix, key)
         if self.xent_weight is not None:
             features = teacher_force(model, memory, batch.target, key)
             xent, _ = gold_loss(model, features, batch.target, self.label_smoothing)
             loss += self.xent_weight * xent
         return loss, outcome
 
-    def sample_loss(
+    def _policy_loss(
         self,
         model: Model,
         memory: Memory,
         state: PolicyState,
         batch: Batch,
-        sample: Rollout,
+        draws: Draws,
         prefix: Array,
         key: Array,
     ) -> tuple[Array, Outcome]:
-        """Score `sample` again, with a gradient and under the dropout masks it was drawn with."""
-        tokens, (_, target, reference) = sample.tokens, self._for_each_sample(batch)
+        """Score the samples again, with a gradient and under the dropout they were drawn with."""
+        rewards, words = self.judge(draws, batch.references)
+        tokens, cut_off, words = jax.tree.map(
+            lambda x: x[:, : self.samples].reshape(-1, *x.shape[2:]),
+            (draws.tokens, draws.cut_off, words),
+        )
+        target, references = self._for_each_sample((batch.target, batch.references))
         features = teacher_force(model, self._for_each_sample(memory), tokens, key)
         sampled = tokens.mask & (jnp.arange(tokens.width) >= prefix)[None]
-        rewards, words = self.reward(sample, reference)
-
-        def greedy_rewards() -> Array:
-            greedy = continue_prefix(model, memory, batch.target, prefix, likeliest, None)
-            return self.reward(greedy, batch.reference)[0]
 
         def log_probs() -> Array:
-            inputs = lax.stop_gradient((model.readout(), features))
-            targets = Targets.of(tokens.ids, temperature=self.temperature)
-            return -chunked_loss(weighted_cross_entropy, *inputs, targets, sampled)[1].sum(1)
+            return log_likelihood(model.readout(), features, tokens.ids, sampled, self.temperature)
 
         episodes = Episodes(
             lax.stop_gradient(features),
             sampled,
             prefix / jnp.maximum(target.lengths, prefix + 1),
-            rewards.reshape(-1, self.samples),
+            rewards[:, : self.samples],
             tokens.ids,
-            greedy_rewards,
+            rewards[:, self.samples :],
             log_probs,
         )
         advantages, baseline = self.baseline(state.baseline, episodes)
@@ -154,13 +170,11 @@ class Mixer(Objective):
             tokens.mask,
         )
         sums = health.gold_sums(surprisal, tokens, tokens.mask & ~sampled)
-        sums |= health.sample_sums(
-            episodes, advantages, surprisal, sample.cut_off, words, reference
-        )
+        sums |= health.sample_sums(episodes, advantages, surprisal, cut_off, words, references)
         return loss, Outcome(PolicyState(baseline, state.start), sums)
 
     def _start(
-        self, model: Model, state: PolicyState, source: Sequences, tokens: Sequences, key: Array
+        self, model: Model, state: PolicyState, source: Source, tokens: Sequences, key: Array
     ) -> tuple[Any, Any]:
         """The starting model's readout and features. It has the same dropout, so KL begins at 0."""
         if state.start is None:

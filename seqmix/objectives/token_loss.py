@@ -117,3 +117,21 @@ def _scale_gradients(gradients: Any, cotangents: tuple[Array, Array]) -> Any:
 
 
 chunked_loss.defvjp(_loss_and_gradients, _scale_gradients)
+
+
+def token_cross_entropy(
+    readout: Affine, features: Array, targets: Targets, real: Array
+) -> tuple[Array, Float[Array, "batch time"]]:
+    """The weighted sum over the `real` tokens, and each one's plain negative log-probability."""
+    return chunked_loss(weighted_cross_entropy, readout, features, targets, real)
+
+
+def log_likelihood(
+    readout: Affine, features: Array, tokens: Array, real: Array, temperature: ArrayLike = 1.0
+) -> Float[Array, " batch"]:
+    """Each row's log-probability of its `real` tokens, without a gradient."""
+    inputs, targets = (
+        lax.stop_gradient((readout, features)),
+        Targets.of(tokens, temperature=temperature),
+    )
+    return -token_cross_entropy(*inputs, targets, real)[1].sum(1)

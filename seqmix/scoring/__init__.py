@@ -1,4 +1,4 @@
-"""Corpus scores, through sacrebleu."""
+"""Scores of text, on the host and without JAX."""
 
 from seqmix.scoring.corpus import Score, score
 

@@ -1,41 +1,69 @@
 """One score for a whole set of outputs, with the signature that makes it comparable."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sacrebleu.metrics import BLEU, CHRF
 
 from seqmix.errors import SeqmixError
+from seqmix.metrics import NAMES, Metric, Term, name_of, terms, usual_words
+from seqmix.scoring.sentences import sentence_scores
+from seqmix.words import Words
 
 
 class Score(NamedTuple):
     metric: str
-    score: float  # 0..100
+    score: float  # 100 times a reward's scale
     signature: str
 
 
 def share_with_four_tokens(references: Sequence[str], tokenize: str) -> float:
     """Corpus BLEU needs 4-grams, which only these references have."""
     split = BLEU(tokenize=tokenize).tokenizer
-    return sum(len(split(line).split()) >= 4 for line in references) / len(references)
+    return sum(len(split(line).split()) >= 4 for line in references) / max(len(references), 1)
 
 
 def score(
     outputs: Sequence[str],
     references: Sequence[Sequence[str]],
-    metric: str = "bleu",
+    metric: Metric = "bleu",
     tokenize: str = "13a",
+    words: Words | None = None,
+    sources: Any = None,
 ) -> Score:
-    """Score `outputs` against one or more sets of references, each with a line for each output."""
+    """Score `outputs` against one or more sets of references, each with a line for each output.
+
+    BLEU and chrF are sacrebleu's corpus scores. Every other metric is a mean over the sentences.
+    """
     # sacrebleu zips whatever it is given, so a wrong shape would get a plausible score.
     sets = (outputs, *references)
     if len(sets) < 2 or any(isinstance(s, str) or len(s) != len(outputs) or not s for s in sets):
         raise SeqmixError(
             "Give a list of outputs, and a list of reference sets that are each as long as it."
         )
-    if metric not in ("bleu", "chrf"):
-        raise SeqmixError(f"There is no metric '{metric}'. Choose bleu or chrf.")
-    scorer = BLEU(tokenize=tokenize, force=True) if metric == "bleu" else CHRF()
-    return Score(
-        metric, scorer.corpus_score(outputs, references).score, str(scorer.get_signature())
-    )
+    splitting = words or usual_words(metric, tokenize)
+
+    def measure(term: Term) -> tuple[float, str]:
+        if term in ("bleu", "chrf"):
+            scorer = BLEU(tokenize=tokenize, force=True) if term == "bleu" else CHRF()
+            result = scorer.corpus_score(outputs, _without_blanks(references))
+            return result.score, str(scorer.get_signature())
+        if not callable(term) and term not in NAMES:
+            raise SeqmixError(f"There is no metric '{term}'. Choose from: {', '.join(NAMES)}.")
+        mean = sentence_scores(term, outputs, references, sources, splitting).mean()
+        method = f"function:{name_of(term)}" if callable(term) else f"words:{splitting}"
+        return 100 * float(mean), f"nrefs:{sum(map(any, references))}|{method}"
+
+    weights = terms(metric)
+    values, signatures = zip(*map(measure, weights), strict=True)
+    total = sum(weight * x for weight, x in zip(weights.values(), values, strict=True))
+    return Score(name_of(metric), total, " + ".join(signatures))
+
+
+def _without_blanks(references: Sequence[Sequence[str]]) -> list[Sequence[str | None]]:
+    """sacrebleu would take a blank for a reference of length 0, and waive the brevity penalty."""
+    rows = [
+        [line if line.strip() else None for line in lines] if "".join(lines).strip() else lines
+        for lines in zip(*references, strict=True)
+    ]
+    return list(zip(*rows, strict=True))

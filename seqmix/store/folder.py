@@ -12,9 +12,8 @@ from pydantic import BaseModel, ValidationError
 from seqmix.config import Config
 from seqmix.errors import SeqmixError
 from seqmix.store.files import PARTIAL, Log, Record, read_json, write_atomically, write_json
+from seqmix.store.migrations import FORMAT, migrate
 from seqmix.store.weights import Best, read_best, write_best
-
-FORMAT = 1
 
 _MANIFEST, _LOCK = "run.json", ".lock"
 
@@ -62,12 +61,15 @@ class RunFolder:
                     "Upgrade seqmix."
                 )
         try:
-            return Manifest.model_validate(values)
-        except ValidationError:
+            return Manifest.model_validate(migrate(values))
+        except (ValidationError, KeyError, TypeError):
             raise SeqmixError(f"{self.path / _MANIFEST} does not describe a seqmix run.") from None
 
     def save_manifest(self, manifest: Manifest) -> None:
         write_json(self.path / _MANIFEST, manifest.model_dump())
+
+    def has_tokenizers(self) -> bool:
+        return (self.path / "tokenizers.json").exists()
 
     def tokenizers(self) -> dict[str, Any]:
         return read_json(self.path / "tokenizers.json")
@@ -80,6 +82,15 @@ class RunFolder:
 
     def has_best(self, stage: int) -> bool:
         return (self.stage_path(stage) / "best.safetensors").exists()
+
+    def stage_with_weights(self, stage: int | None = None) -> int:
+        """`stage`, or by default the latest."""
+        stages = [i for i in range(len(self.manifest().config.stages)) if self.has_best(i)]
+        if not stages:
+            raise SeqmixError(f"{self.path} has no weights yet.")
+        if stage is not None and stage not in stages:
+            raise SeqmixError(f"{self.path} has weights for stages {stages}, but not for {stage}.")
+        return stages[-1] if stage is None else stage
 
     def best(self, stage: int) -> Best:
         return read_best(self.stage_path(stage) / "best.safetensors")

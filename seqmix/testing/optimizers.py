@@ -11,15 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from seqmix.testing.rules import BreachError, Tree, enforce, same, same_layout
+
 Factory = Callable[..., optax.GradientTransformation]
-Tree = Any
 
 _DEFAULT_NUMBER = 0.01
 _STEPS = 6
-
-
-class _BreachError(Exception):
-    """A broken rule, in plain words."""
 
 
 def check_optimizer(factory: Factory, **arguments: Any) -> None:
@@ -40,25 +37,8 @@ def check_optimizer(factory: Factory, **arguments: Any) -> None:
             arguments.setdefault(name, _DEFAULT_NUMBER)
     numbers = {name: x for name, x in arguments.items() if isinstance(x, float)}
     fixed = {name: x for name, x in arguments.items() if name not in numbers}
-    suite = _Suite(partial(factory, **fixed), numbers)
-
-    # Every other rule would repeat a failure of the first.
-    first, *others = (rule for name, rule in vars(_Suite).items() if name.startswith("rule_"))
-    failures = _try(first, suite) or [failure for rule in others for failure in _try(rule, suite)]
-    if failures:
-        name = getattr(factory, "__name__", "The optimizer")
-        raise AssertionError("\n".join([f"{name} breaks the optimizer contract:", *failures]))
-
-
-def _try(rule: Callable[["_Suite"], None], suite: "_Suite") -> list[str]:
-    try:
-        rule(suite)
-    except _BreachError as breach:
-        return [f"- {rule.__doc__} But {breach}."]
-    except Exception as error:
-        summary = str(error).split("\n")[0]
-        return [f"- {rule.__doc__} But it raised {type(error).__name__}: {summary}"]
-    return []
+    name = getattr(factory, "__name__", "The optimizer")
+    enforce(_Suite(partial(factory, **fixed), numbers), f"{name} breaks the optimizer contract:")
 
 
 def _start(matrix: Any = jnp.float32, vector: Any = jnp.float32) -> Tree:
@@ -84,28 +64,7 @@ def _steps(optimizer: Any, params: Tree, count: int = _STEPS, scale: float = 1.0
     )[1]
 
 
-def _same(actual: Tree, expected: Tree, breach: str, tolerance: float = 1e-3) -> None:
-    for a, b in zip(jax.tree.leaves(actual), jax.tree.leaves(expected), strict=True):
-        a, b = np.asarray(a, float), np.asarray(b, float)
-        if not np.allclose(a, b, 0, tolerance * np.abs(b).max()):
-            raise _BreachError(breach)
-
-
-def _same_layout(actual: Tree, expected: Tree, what: str) -> None:
-    structures: list[Any] = [jax.tree.structure(tree) for tree in (actual, expected)]
-    if structures[0] != structures[1]:
-        raise _BreachError(f"{what} is {structures[0]}, not {structures[1]}")
-    for (path, a), b in zip(
-        jax.tree.leaves_with_path(actual), jax.tree.leaves(expected), strict=True
-    ):
-        found, wanted = (f"{jnp.result_type(x)}{list(jnp.shape(x))}" for x in (a, b))
-        if found != wanted:
-            raise _BreachError(f"{what}{jax.tree_util.keystr(path)} is {found}, not {wanted}")
-
-
 class _Suite:
-    """A rule's docstring is what a user reads when it fails."""
-
     def __init__(self, factory: Factory, numbers: dict[str, float]) -> None:
         self.factory, self.numbers = factory, numbers
 
@@ -115,7 +74,7 @@ class _Suite:
     def rule_runs(self) -> None:
         """The factory must give an `(init, update)` pair that runs under `jit` and `lax.scan`."""
         if not isinstance(optimizer := self.make(), optax.GradientTransformation):
-            raise _BreachError(f"it gave a {type(optimizer).__name__}")
+            raise BreachError(f"it gave a {type(optimizer).__name__}")
         self._check_layout(_start())
         self.expected = _steps(optimizer, _start())
 
@@ -123,7 +82,7 @@ class _Suite:
         """Adding the updates to the parameters must lower the loss."""
         total = jax.tree.map(lambda x: x.sum(0), self.expected)
         if not optax.tree.vdot(total, _start()) < 0:
-            raise _BreachError("they do not point downhill. Is the sign flipped?")
+            raise BreachError("they do not point downhill. Is the sign flipped?")
 
     def rule_is_pure(self) -> None:
         """`update` must be a pure function, with all that it remembers in its state."""
@@ -134,14 +93,14 @@ class _Suite:
             step, state = _update(optimizer, params, state, params)
             steps.append(step)
         stacked = jax.tree.map(lambda *x: np.stack(x), *steps)
-        _same(stacked, self.expected, "repeated calls in Python differ from compiled ones")
+        same(stacked, self.expected, "repeated calls in Python differ from compiled ones")
 
     def rule_survives_zeros(self) -> None:
         """Zero and tiny gradients must give finite updates."""
         steps = jax.jit(lambda scale: _steps(self.make(), _start(), scale=scale))
         for scale in (0.0, 1e-25):
             if not all(np.isfinite(x).all() for x in jax.tree.leaves(steps(scale))):
-                raise _BreachError(f"gradients of size {scale} give NaN or infinity")
+                raise BreachError(f"gradients of size {scale} give NaN or infinity")
 
     def rule_keeps_dtypes(self) -> None:
         """With bfloat16 and mixed parameters, dtypes must hold from step to step."""
@@ -155,7 +114,7 @@ class _Suite:
             jax.tree.map(lambda x: x[-1], _steps(self.make(), tree, 1000))
             for tree in (params, optax.tree.cast(params, jnp.float32))
         )
-        _same(rough, exact, "after 1,000 steps the update is over 3% from float32's", 0.03)
+        same(rough, exact, "after 1,000 steps the update is over 3% from float32's", 0.03)
 
     def rule_traces(self) -> None:
         """Hyperparameters must work traced, under `jit` and `vmap`: no Python `if` on them."""
@@ -167,7 +126,7 @@ class _Suite:
         alone = self.expected, _steps(self.factory(**others), _start())
         for member, expected in enumerate(alone):
             actual = jax.tree.map(itemgetter(member), mapped)
-            _same(actual, expected, "a mapped member differs from the same one alone")
+            same(actual, expected, "a mapped member differs from the same one alone")
 
     def rule_injects(self) -> None:
         """It must work under `optax.inject_hyperparams`, and keep bfloat16 updates bfloat16."""
@@ -179,21 +138,21 @@ class _Suite:
         names = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in self.numbers]
         factory.__signature__ = inspect.Signature(names)  # type: ignore[attr-defined]
         injected = optax.inject_hyperparams(factory, hyperparam_dtype=jnp.float32)(**self.numbers)
-        _same(_steps(injected, _start()), self.expected, "the updates differ")
+        same(_steps(injected, _start()), self.expected, "the updates differ")
         params = _start(jnp.bfloat16, jnp.bfloat16)
-        _same_layout(_update(injected, params, injected.init(params), params)[0], params, "update")
+        same_layout(_update(injected, params, injected.init(params), params)[0], params, "update")
 
     def rule_chains(self) -> None:
         """It must work under `optax.chain` and `optax.apply_if_finite`."""
         wrapped = optax.apply_if_finite(optax.chain(optax.identity(), self.make()), 1)
-        _same(_steps(wrapped, _start()), self.expected, "the updates differ")
+        same(_steps(wrapped, _start()), self.expected, "the updates differ")
 
     def rule_accumulates(self) -> None:
         """It must work under `optax.MultiSteps`."""
         wrapped = optax.MultiSteps(self.make(), 2)
         wrapped = optax.GradientTransformationExtraArgs(wrapped.init, wrapped.update)
         every_second = jax.tree.map(lambda x: x[1::2], _steps(wrapped, _start(), 2 * _STEPS))
-        _same(every_second, self.expected, "the updates differ")
+        same(every_second, self.expected, "the updates differ")
 
     def rule_takes_parts_of_trees(self) -> None:
         """It must work on part of a tree, under `optax.masked` and `optax.partition`."""
@@ -204,11 +163,11 @@ class _Suite:
             optax.masked(self.make(), {"matrix": True, "vector": False}),
             optax.partition({"own": self.make(), "frozen": optax.set_to_zero()}, labels),
         ):
-            _same(_steps(wrapped, params)["matrix"], alone, "the updates differ")
+            same(_steps(wrapped, params)["matrix"], alone, "the updates differ")
 
     def _check_layout(self, params: Tree) -> None:
         optimizer = self.make()
         state = optimizer.init(params)
         updates, following = jax.eval_shape(partial(_update, optimizer), params, state, params)
-        _same_layout(updates, params, "update")
-        _same_layout(following, state, "after one step, state")
+        same_layout(updates, params, "update")
+        same_layout(following, state, "after one step, state")

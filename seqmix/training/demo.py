@@ -20,8 +20,11 @@ def _config(second_objective: str) -> dict[str, Any]:
         optimizer = {"learning_rate": learning_rate}
         return {"objective": {"kind": kind}, "optimizer": optimizer, "steps": steps}
 
+    files = {
+        split: {"source": f"data/{split}.de", "target": f"data/{split}.en"} for split in _SIZES
+    }
     return {
-        "data": {s: {"source": f"data/{s}.de", "target": f"data/{s}.en"} for s in _SIZES},
+        "data": {**files, "tokenizer": {"kind": "word"}},
         "model": {"width": 64, "dropout": 0.1},
         "evaluation": {"tokenize": "none"},
         "stages": [stage("xent", 1e-2, 400), stage(second_objective, 1e-3, 400)],

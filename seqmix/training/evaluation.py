@@ -1,4 +1,4 @@
-"""Scoring weights on held-out text, and drawing the few samples that are kept for reading."""
+"""Scoring weights on held-out data, and drawing the few samples that are kept for reading."""
 
 from functools import partial
 
@@ -8,14 +8,12 @@ import numpy as np
 from jax import Array
 
 from seqmix.config.objectives import ReinforceConfig
-from seqmix.data.batches import Shape
-from seqmix.data.corpus import encode
-from seqmix.decoding import Rollout
 from seqmix.objectives import Mixer
+from seqmix.objectives.baselines import Baseline
 from seqmix.protocol import Params, bind
 from seqmix.scoring import Score, score
 from seqmix.store.files import Record
-from seqmix.tokens import Batch
+from seqmix.tokens import Batch, Draws
 from seqmix.training.experiment import Experiment
 from seqmix.training.objective_building import reinforce
 from seqmix.training.step import Program
@@ -25,53 +23,58 @@ SAMPLES = 4
 
 def evaluate(experiment: Experiment, params: Params, split: str) -> tuple[list[str], Score]:
     """Greedy outputs, and their score against the references as they stand in the file."""
-    pairs, settings = experiment.corpus.held_out[split], experiment.config.evaluation
-    assert settings.metric
-    outputs = experiment.translator.translate(params, pairs.sources)
-    return outputs, score(outputs, [pairs.targets], settings.metric, settings.tokenize)
+    (sources, references), settings = (
+        experiment.corpus.held_out[split],
+        experiment.config.evaluation,
+    )
+    outputs = experiment.translator(params).translate(sources)
+    return outputs, score(
+        outputs, references, experiment.metric, settings.tokenize, settings.words, sources
+    )
 
 
 def draw_samples(
-    experiment: Experiment, program: Program, params: Params, step: int
+    experiment: Experiment, stage: int, program: Program, params: Params, step: int
 ) -> list[Record]:
     """Samples for the first validation sources, drawn and rewarded as training would now do it."""
-    tokenizers, objective = experiment.translator.tokenizers, program.objective
+    objective = program.objective
     if not isinstance(objective, Mixer):
-        objective = reinforce(ReinforceConfig(), tokenizers.target.spelling())
+        objective = reinforce(ReinforceConfig(), experiment.spelling)
+    objective = objective.replace(samples=1, baseline=Baseline())
     valid = experiment.corpus.held_out["valid"]
-    longest = experiment.config.data.max_length
-    pairs = valid.select(range(min(SAMPLES, len(valid.sources))))
-    examples = encode(pairs, tokenizers)
-    indices = np.flatnonzero(
-        np.maximum(examples.source.lengths, examples.target.lengths) <= longest + 1
-    )
-    if not len(indices):
+    split = valid.select(range(min(SAMPLES, len(valid.sources))))
+    examples = experiment.examples(split)
+    lines, pairs = np.unique(examples.lines(np.arange(len(examples))), return_index=True)
+    if not len(pairs):
         return []
-    widths = (int(side.lengths[indices].max()) for side in (examples.source, examples.target))
-    batch = examples.pad(indices, Shape(len(indices), *widths))
-    sample, rewards, prefix = jax.device_get(
-        _sample(program.module, objective, params, batch, program.key, step)
-    )
+
+    batch = examples.pad(pairs, examples.shape(len(pairs), pairs))
+    draws, prefix = _draw(program.module, objective, params, batch, program.key, step)
+    if judge := experiment.judges[stage]:
+        draws = judge(draws, split, lines)
+    rewards, _ = _judge(objective, draws, batch.references)
+    columns = jax.tree.map(lambda x: np.asarray(x)[:, 0], (*draws.tokens, rewards, draws.cut_off))
+    is_text = not isinstance(split.sources, np.ndarray)
     return [
         {
-            "source": pairs.sources[index],
-            "reference": pairs.targets[index],
-            "sample": tokenizers.target.decode(ids[:length]),
+            "source": split.sources[line] if is_text else f"row {line + 1}",
+            "reference": split.select([line]).targets[0],
+            "sample": experiment.tokenizers.target.decode(ids[:length]),
             "prefix": int(prefix),
             "reward": float(reward),
             "cut_off": bool(cut_off),
         }
-        for index, ids, length, reward, cut_off in zip(
-            indices, *sample.tokens, rewards, sample.cut_off, strict=True
-        )
+        for line, ids, length, reward, cut_off in zip(lines, *columns, strict=True)
     ]
 
 
 @partial(jax.jit, static_argnames="module")
-def _sample(
+def _draw(
     module: nn.Module, objective: Mixer, params: Params, batch: Batch, key: Array, step: int
-) -> tuple[Rollout, Array, Array]:
+) -> tuple[Draws, Array]:
     model, key = bind(module, params), jax.random.fold_in(key, step)
     prefix = objective.curriculum.prefix(step)
-    sample = objective.sample(model, model.encode(batch.source, key), batch.target, prefix, key)
-    return sample, objective.reward(sample, batch.reference)[0], prefix
+    return objective.draw(model, model.encode(batch.source, key), batch.target, prefix, key), prefix
+
+
+_judge = jax.jit(Mixer.judge)

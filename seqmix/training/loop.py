@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Callable
+from functools import partial
 
 import jax
 import numpy as np
@@ -9,7 +11,9 @@ from flax.traverse_util import flatten_dict
 
 from seqmix.errors import DivergedError
 from seqmix.inference.run import best_params
+from seqmix.metrics import NAMES
 from seqmix.objectives import health
+from seqmix.objectives.health import Sums
 from seqmix.protocol import Params
 from seqmix.store import Best, RunFolder
 from seqmix.store.files import Record
@@ -17,6 +21,7 @@ from seqmix.training import divergence
 from seqmix.training.checkpoints import Checkpoints
 from seqmix.training.evaluation import draw_samples, evaluate
 from seqmix.training.experiment import Experiment
+from seqmix.training.judging import run_judged_updates
 from seqmix.training.progress import Reporter, StageReporter
 from seqmix.training.step import Program, TrainState, first_state, run_updates
 
@@ -45,8 +50,7 @@ class Stage:
             if step == 0:
                 self._validate(state.params, step, progress)
             with progress.compiling():
-                batches = self.experiment.batches(self.index, step)
-                state, _ = run_updates(self.program, state, *batches, np.int32(0))
+                state, _, _ = self._call(state, step, 0)
             while step < self.steps:
                 end = min(_next_multiple(step, per_call), _next_multiple(step, every), self.steps)
                 state, step = self._advance(state, step, end, progress), end
@@ -67,21 +71,26 @@ class Stage:
         # The stored best may come from after the checkpoint, so it cannot stand in for these.
         self.scores = [r["score"] for r in log if (r["kind"], r["stage"]) == ("valid", self.index)]
 
+    def _call(self, state: TrainState, step: int, count: int) -> tuple[TrainState, Sums, int]:
+        """Make `count` updates. Also returns their health sums, and how many sentences they saw."""
+        batches, buckets, lines = self.experiment.batches(self.index, step)
+        run: Callable[..., tuple[TrainState, Sums]] = run_updates
+        if judge := self.experiment.judges[self.index]:
+            run = partial(run_judged_updates, judge, self.experiment.corpus.train, lines)
+        state, sums = run(self.program, state, batches, buckets, np.int32(count))
+        return state, sums, int(np.count_nonzero(batches.target.lengths[:count]))
+
     def _advance(
         self, state: TrainState, step: int, end: int, progress: StageReporter
     ) -> TrainState:
         started, count = time.monotonic(), end - step
-        batches, buckets = self.experiment.batches(self.index, step)
-        state, sums = run_updates(self.program, state, batches, buckets, np.int32(count))
+        state, sums, sentences = self._call(state, step, count)
         figures = health.summarise({name: float(x) for name, x in jax.device_get(sums).items()})
         figures["gradient_norm"] = float(sums["gradient_norm"]) / count
-        self._stop_if(
-            divergence.in_figures(figures, len(self.experiment.translator.tokenizers.target)), end
-        )
+        self._stop_if(divergence.in_figures(figures, len(self.experiment.tokenizers.target)), end)
 
         figures |= self.program.optimizer.figures(end - 1)
         figures |= self.program.objective.figures(end - 1)
-        sentences = int(np.count_nonzero(batches.target.lengths[:count]))
         seconds = time.monotonic() - started
         pace = {"sentences": sentences, "sentences_per_second": round(sentences / seconds, 1)}
         self._log("train", end, figures | pace)
@@ -93,9 +102,10 @@ class Stage:
         outputs, score = evaluate(self.experiment, params, "valid")
         references = self.experiment.corpus.held_out["valid"].targets
         words, reference_words = (len(" ".join(lines).split()) for lines in (outputs, references))
-        figures = {"score": score.score, "length_ratio": words / max(reference_words, 1)}
+        expected = reference_words * (len(outputs) / len(references)) if references else 1
+        figures = {"score": score.score, "length_ratio": words / expected}
         self._log("valid", step, {"metric": score.metric} | figures)
-        samples = draw_samples(self.experiment, self.program, params, step)
+        samples = draw_samples(self.experiment, self.index, self.program, params, step)
         self.folder.samples.append(*({"stage": self.index, "step": step} | s for s in samples))
         if score.score >= self.best_score:  # where the score cannot tell, trust the training
             self.best_score = score.score
@@ -103,7 +113,8 @@ class Stage:
             self.folder.save_best(self.index, Best(weights, step, score.score))
         self.scores.append(score.score)
         progress.validated(score.metric, score.score, score.score == max(self.scores))
-        self._stop_if(divergence.in_score(score.score, max(self.scores), len(outputs)), step)
+        if self.experiment.metric in NAMES:  # the zero of any other score may mean nothing
+            self._stop_if(divergence.in_score(score.score, max(self.scores), len(outputs)), step)
 
     def _finish(self) -> None:
         params = best_params(self.folder, self.index)

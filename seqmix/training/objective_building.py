@@ -1,6 +1,8 @@
 """From an objective's config, with its defaults filled in, to an `Objective`."""
 
 from seqmix.config import objectives as configs
+from seqmix.config.metrics import load_metric
+from seqmix.metrics import ON_DEVICE, Term, terms
 from seqmix.objectives import (
     CrossEntropy,
     Curriculum,
@@ -11,6 +13,7 @@ from seqmix.objectives import (
     ScheduledSampling,
     baselines,
 )
+from seqmix.rewards import WeightedSum
 from seqmix.tokens import Spelling
 
 
@@ -33,6 +36,14 @@ def stage_objective(config: configs.ObjectiveConfig, steps: int, spelling: Spell
             return reinforce(config, spelling).replace(curriculum=curriculum, policy_weight=weight)
 
 
+def host_terms(config: configs.ObjectiveConfig, key: str) -> dict[Term, float]:
+    """The terms of its reward that the device cannot compute."""
+    if not isinstance(config, configs.PolicyConfig) or config.reward == "constant":
+        return {}
+    weights = terms(load_metric(config.reward, key))
+    return {term: weight for term, weight in weights.items() if term not in ON_DEVICE}
+
+
 def reinforce(config: configs.BaselinedConfig, spelling: Spelling) -> Mixer:
     choices = {
         "none": baselines.Baseline(),
@@ -47,14 +58,17 @@ def reinforce(config: configs.BaselinedConfig, spelling: Spelling) -> Mixer:
 def _policy(
     config: configs.PolicyConfig, spelling: Spelling, baseline: baselines.Baseline, samples: int
 ) -> Mixer:
+    is_constant = config.reward == "constant"  # it shares the compiled program of BLEU
+    weights = terms("bleu" if is_constant else config.reward)
+    on_device = {term: weight for term, weight in weights.items() if term in ON_DEVICE}
     return Mixer(
         spelling,
         baseline=baseline,
         samples=samples,
         temperature=config.temperature,
         label_smoothing=config.label_smoothing,
-        reference_padding=config.reference_padding,
-        is_reward_constant=config.reward == "constant",
+        reward=WeightedSum(on_device, config.reference_padding),
+        is_reward_constant=is_constant,
         entropy_bonus=config.entropy_bonus or None,
         kl_weight=config.kl_weight or None,
         xent_weight=config.xent_weight or None,

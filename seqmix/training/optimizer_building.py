@@ -9,11 +9,12 @@ import jax
 import optax
 from jax import Array
 
-from seqmix.config.optimizers import Wrapping, is_ready_made
-from seqmix.config.section import suggestion
+from seqmix import optim
+from seqmix.config.code import load_code, look_up, names_code
+from seqmix.config.optimizers import OPTAX_PREFIX, Wrapping, is_ready_made
+from seqmix.config.section import hashable, suggestion
 from seqmix.errors import SeqmixError
 from seqmix.protocol import Params
-from seqmix.training.factories import find_factory
 from seqmix.training.optimizer import Optimizer, Schedule
 
 _CLASSICS = ("sgd", "momentum", "adagrad", "rmsprop", "adadelta", "adam")
@@ -31,7 +32,7 @@ def stage_optimizer(config: Wrapping, steps: int, shapes: Params, key: str) -> O
 
 
 def _build(config: Wrapping, steps: int, shapes: Params, key: str) -> Optimizer:
-    factory, arguments = find_factory(config.kind, f"{key}.kind"), config.arguments()
+    factory, arguments = _find_factory(config.kind, f"{key}.kind"), config.arguments()
     accepted = {} if is_ready_made(factory) else inspect.signature(factory).parameters
     _check_names(arguments, accepted, key)
     weight_decay = config.weight_decay
@@ -46,7 +47,7 @@ def _build(config: Wrapping, steps: int, shapes: Params, key: str) -> Optimizer:
             inner[name] = [
                 _build(x, steps, shapes, f"{key}.{name}.{i}") for i, x in enumerate(value)
             ]
-    plain = {name: _frozen(x) for name, x in arguments.items() if name not in inner}
+    plain = {name: hashable(x) for name, x in arguments.items() if name not in inner}
     schedule = Schedule(
         config.warmup_steps or 0,
         round(config.cooldown * steps),
@@ -71,6 +72,8 @@ def _build(config: Wrapping, steps: int, shapes: Params, key: str) -> Optimizer:
         tracing({}),
         tracing({k: x for k, x in plain.items() if isinstance(x, float)}),
     )
+    if config.kind in _CLASSICS:  # the schema has checked their numbers
+        return traced
     try:
         jax.eval_shape(partial(_drift, shapes), concrete)  # here the factory can check its numbers
     except Exception as error:
@@ -80,6 +83,25 @@ def _build(config: Wrapping, steps: int, shapes: Params, key: str) -> Optimizer:
     except jax.errors.JAXTypeError:  # it branches on a number, so each value compiles anew
         return concrete
     return traced
+
+
+def _find_factory(kind: Any, key: str) -> Any:
+    """The function, or the ready-made transformation, that `kind` stands for."""
+    if not isinstance(kind, str):
+        return kind
+    if names_code(kind):
+        found = load_code(kind, key)
+    elif kind.startswith(OPTAX_PREFIX):
+        found = look_up(optax, kind.removeprefix(OPTAX_PREFIX), "optax", key)
+    else:
+        found = _chain if kind == "chain" else getattr(optim, kind)
+    if not (callable(found) or is_ready_made(found)):
+        raise SeqmixError(f"{key}: '{kind}' is not an optimizer or a factory of one.")
+    return found
+
+
+def _chain(links: list[optax.GradientTransformation]) -> optax.GradientTransformation:
+    return optax.chain(*links)
 
 
 def _drift(shapes: Params, optimizer: Optimizer) -> Array:
@@ -100,10 +122,6 @@ def _check_names(arguments: Mapping, accepted: Mapping[str, inspect.Parameter], 
         if name not in accepted:
             hint = suggestion(name, [*accepted, *Wrapping.model_fields])
             raise SeqmixError(f"{key}.{name}: unknown key. {hint}")
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
 def _rate(plain: dict[str, Any], inner: dict[str, Any]) -> float | None:

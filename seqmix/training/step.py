@@ -10,11 +10,12 @@ import optax
 from flax import struct
 from jax import Array, lax
 
-from seqmix.data.batches import Shape
+from seqmix.data.examples import Shape
 from seqmix.objectives import Objective, Outcome
 from seqmix.objectives.health import Sums
-from seqmix.protocol import Params, bind
-from seqmix.tokens import Batch, Sequences
+from seqmix.objectives.policy import sample_limit
+from seqmix.protocol import Model, Params, bind
+from seqmix.tokens import Batch, Draws
 from seqmix.training.optimizer import Optimizer
 
 
@@ -27,6 +28,17 @@ class Program(struct.PyTreeNode):
     objective: Objective
     optimizer: Optimizer
     key: Array
+
+    def model(self, params: Params) -> Model:
+        """Products compute in their kernel's precision, so this one cast sets it for the step."""
+
+        def cast(path: Any, x: Array) -> Array:
+            return x.astype(self.precision) if path[-1].key == "kernel" else x
+
+        return bind(self.module, jax.tree.map_with_path(cast, params))
+
+    def keys(self, step: Array, batches: int) -> Array:
+        return jax.random.split(jax.random.fold_in(self.key, step), batches)
 
 
 class TrainState(NamedTuple):
@@ -43,18 +55,17 @@ def first_state(program: Program, params: Params) -> TrainState:
     return TrainState(jnp.int32(0), params, optimizer, objective)
 
 
-def _cast_kernels(params: Params, precision: str) -> Params:
-    """Products compute in their kernel's precision, so this one cast sets it for the whole step."""
-    return jax.tree.map_with_path(
-        lambda path, x: x.astype(precision) if path[-1].key == "kernel" else x, params
+def crop(batch: Batch, shape: Shape) -> Batch:
+    rows, draws = shape.rows, batch.draws
+    if draws:
+        tokens = draws.tokens.crop(rows, sample_limit(shape.target))
+        draws = Draws(tokens, draws.cut_off[:rows], draws.host_rewards[:rows])
+    return Batch(
+        batch.source.crop(rows, shape.source),
+        batch.target.crop(rows, shape.target),
+        batch.references.crop(rows, shape.reference),
+        draws,
     )
-
-
-def _crop(batch: Batch, shape: Shape) -> Batch:
-    def crop(rows: Sequences, width: int) -> Sequences:
-        return Sequences(rows.ids[: shape.rows, :width], rows.lengths[: shape.rows])
-
-    return Batch(*map(crop, batch, (shape.source, shape.target, shape.target)))
 
 
 def _gradient(
@@ -63,8 +74,8 @@ def _gradient(
     """The loss with its gradient, in the shape of the batch's bucket."""
 
     def loss(params: Params, shape: Shape) -> tuple[Array, Outcome]:
-        model = bind(program.module, _cast_kernels(params, program.precision))
-        return program.objective.loss(model, state.objective, _crop(batch, shape), key, state.step)
+        model = program.model(params)
+        return program.objective.loss(model, state.objective, crop(batch, shape), key, state.step)
 
     branches = [jax.value_and_grad(partial(loss, shape=s), has_aux=True) for s in program.shapes]
     (value, outcome), gradient = lax.switch(bucket, branches, state.params)
@@ -75,7 +86,7 @@ def _accumulated_gradient(
     program: Program, state: TrainState, batches: Batch, buckets: Array
 ) -> tuple[tuple[Array, Params], Outcome]:
     """Each batch weighs as many gold tokens as it has, so that together they act as one."""
-    keys = jax.random.split(jax.random.fold_in(program.key, state.step), len(buckets))
+    keys = program.keys(state.step, len(buckets))
     if len(buckets) == 1:
         return _gradient(program, state, keys[0], *jax.tree.map(lambda x: x[0], (batches, buckets)))
 

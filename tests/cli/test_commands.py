@@ -9,7 +9,7 @@ import yaml
 from sacrebleu.metrics import BLEU, CHRF
 
 from seqmix.cli import main
-from tests.support import assert_same_run, seqmix_command
+from tests.support import assert_same_run, seqmix_command, usual_compiler
 
 
 def test_train_prints_scores_shows_progress_and_then_has_nothing_to_do(
@@ -68,9 +68,10 @@ def test_quick_answers_need_no_jax_and_show_no_traceback(tmp_path, arguments, me
     assert "Traceback" not in done.stderr
 
 
-def test_the_demo_compares_mixer_with_an_equal_control(tmp_path, capsys):
-    assert main(["demo", "--out", str(tmp_path)]) == 0
-    out = capsys.readouterr().out
+def test_the_demo_compares_mixer_with_an_equal_control(tmp_path):
+    done = seqmix_command("demo", "--out", tmp_path, env=usual_compiler())
+    assert done.returncode == 0, done.stderr.decode()
+    out = done.stdout.decode()
     rows = {name: [*map(float, rest)] for name, *rest in map(str.split, out.split("\n")[1:4])}
     assert rows["MIXER"][0] == rows["control"][0] > rows["cross-entropy"][0]
     assert rows["MIXER"][2] > rows["control"][2] > 20

@@ -3,13 +3,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seqmix.data.batches import MAX_BUCKETS, Batcher, Examples
-from seqmix.data.ragged import FILLER, Ragged
+from seqmix.data.batches import MAX_BUCKETS, Batcher
+from seqmix.data.examples import Examples
+from seqmix.data.parallel import Parallel
+from seqmix.data.ragged import FILLER
+from seqmix.data.tokenizer import Tokenizer
+from seqmix.data.tokenizers import Tokenizers
 
 
 def examples(lengths):
-    source, target = (Ragged([[i + 2] * n for i, n in enumerate(x)]) for x in np.transpose(lengths))
-    return Examples(source, target, target)
+    """Pair `i` repeats the token `i + 2`."""
+    sources, targets = ([f"{i} " * n for i, n in enumerate(x)] for x in np.transpose(lengths))
+    numbers = Tokenizer("word", [str(i) for i in range(len(lengths))])
+    return Examples(Parallel(sources, [targets]), Tokenizers(numbers, numbers), "spaces", 250)
 
 
 LENGTHS = np.random.default_rng(0).geometric(0.1, (2000, 2))

@@ -1,7 +1,7 @@
 import pytest
 
 from seqmix import SeqmixError
-from seqmix.config.schema import DataConfig
+from seqmix.config.data import DataConfig
 from seqmix.data.corpus import read_corpus
 from seqmix.data.grammar import generate
 
@@ -18,13 +18,13 @@ def test_held_out_sources_are_never_trained_on(tmp_path):
     valid = corpus.held_out["valid"]
     assert (len(corpus.train.sources), len(valid.sources)) == (380, 20)
     assert not set(valid.sources) & set(corpus.train.sources)
-    assert set(zip(*valid, strict=True)) <= set(generate(200))
+    assert set(zip(valid.sources, valid.targets, strict=True)) <= set(generate(200))
 
 
 def test_unusable_pairs_are_dropped_and_counted(tmp_path):
     pairs = [("a", "x"), (" ", "x"), ("a b c d", "x"), ("b", "x y z w"), ("a b c", "y")]
     corpus = corpus_of(tmp_path, pairs, max_length=3)
-    assert list(corpus.dropped.values()) == [1, 2]
+    assert (corpus.empty, corpus.too_long) == (1, 2)
     assert sorted(corpus.train.sources + corpus.held_out["valid"].sources) == ["a", "a b c"]
     with pytest.raises(SeqmixError, match=r"data\.max_length"):
         corpus_of(tmp_path, pairs[1:4], max_length=3)

@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import threading
 from functools import partial
@@ -36,6 +37,13 @@ def test_a_file_is_downloaded_once(served):
     assert locate(f"dataset:{NAME}").read_bytes() == CONTENT
 
 
+def test_a_compressed_file_is_checked_and_unpacked(served, monkeypatch):
+    served.with_suffix(".gz").write_bytes(packed := gzip.compress(CONTENT))
+    entry = datasets.DOWNLOADS[NAME][0] + ".gz", hashlib.sha256(packed).hexdigest()
+    monkeypatch.setattr(datasets, "DOWNLOADS", {NAME: entry})
+    assert locate(f"dataset:{NAME}").read_bytes() == CONTENT
+
+
 def test_a_wrong_checksum_is_refused_and_leaves_nothing(served):
     served.write_bytes(b"something else")
     with pytest.raises(SeqmixError, match="does not match"):
@@ -58,7 +66,12 @@ def test_seqmix_data_is_used_in_place_of_a_download(served, monkeypatch):
         locate(f"dataset:{NAME}")
 
 
-def test_every_file_of_the_multi30k_experiment_has_a_download():
-    data = read_config(Path(__file__).parents[2] / "experiments/multi30k.yaml").data
-    named = {location for files in (data.train, data.valid, data.test) for _, location in files}
+def test_every_file_of_the_multi30k_experiments_has_a_download():
+    configs = (Path(__file__).parents[2] / "experiments").glob("*.yaml")
+    splits = [
+        x
+        for data in (read_config(c).data for c in configs)
+        for x in (data.train, data.valid, data.test)
+    ]
+    named = {location for files in splits for _, location in files if "multi30k" in location}
     assert named == {f"dataset:{name}" for name in datasets.DOWNLOADS}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from seqmix.data.tokenizer import Tokenizer
-from seqmix.decoding import beam_search, greedy
+from seqmix.decoding import beam_search, generate
 from seqmix.protocol import bind
 from seqmix.tokens import END
 from tests.toy import chosen, every_output, plain_log_probs, rows_of, toy_batch, toy_model
@@ -29,7 +29,7 @@ def log_probs(module, params, source, ids):
 @partial(jax.jit, static_argnums=0)
 def decode_greedily(module, params, source, limits):
     model = bind(module, params)
-    return greedy(model, model.encode(source, None), limits, 9)
+    return generate(model, model.encode(source, None), limits, 9)
 
 
 def as_lists(ids, lengths):

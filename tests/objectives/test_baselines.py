@@ -58,8 +58,9 @@ def test_health_figures_equal_numpy():
     advantages, surprisal = rng.normal(0, 0.05, (64, 5)), rng.random((64, 5))
     cut_off = rng.random(64) < 0.2
     words, reference = (Sequences(sampled, rng.integers(1, 9, 64)) for _ in range(2))
+    references = Sequences(None, np.c_[reference.lengths, 0 * reference.lengths])
     sums = health.gold_sums(surprisal, words, ~sampled)
-    sums |= health.sample_sums(batch, advantages, surprisal, cut_off, words, reference)
+    sums |= health.sample_sums(batch, advantages, surprisal, cut_off, words.lengths, references)
     token_rewards = np.broadcast_to(batch.rewards, sampled.shape)[sampled]
     expected = {
         "decoder_steps": words.lengths.max(),

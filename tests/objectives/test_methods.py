@@ -6,15 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seqmix.decoding import Rollout
 from seqmix.objectives import CrossEntropy, Curriculum, Mixer, health, token_loss
 from seqmix.objectives.baselines import Baseline, Head
 from seqmix.objectives.policy import PolicyState
 from seqmix.protocol import bind
 from tests.toy import (
     LETTERS,
+    as_draws,
     assert_trees_close,
     chosen,
+    flat,
     plain_log_probs,
     rows_of,
     scribble,
@@ -63,13 +64,14 @@ def test_cross_entropy_equals_plain_autodiff(smoothing):
 @jax.jit
 def plain_mixer(prefix):
     model, objective = bind(MODULE, PARAMS), mixer(0)
-    sample = objective.sample(model, model.encode(BATCH.source, KEY), BATCH.target, prefix, KEY)
-    (ids, _), rewards = sample.tokens, objective.reward(sample, BATCH.reference)[0]
-    weights = jnp.where(jnp.arange(ids.shape[1])[None] < prefix, 1, 5 * rewards[:, None])
+    draws = objective.draw(model, model.encode(BATCH.source, KEY), BATCH.target, prefix, KEY)
+    (ids, _) = tokens = flat(draws.tokens)
+    rewards, _ = objective.judge(draws, BATCH.references)
+    weights = jnp.where(jnp.arange(ids.shape[1])[None] < prefix, 1, 5 * rewards)
 
     def loss(params):
         log_probs = chosen(plain_log_probs(bind(MODULE, params), BATCH.source, ids, KEY), ids)
-        return -(weights * log_probs * sample.tokens.mask).sum() / BATCH.target.lengths.sum()
+        return -(weights * log_probs * tokens.mask).sum() / BATCH.target.lengths.sum()
 
     return jax.value_and_grad(loss)(PARAMS)
 
@@ -90,7 +92,7 @@ def test_a_full_prefix_is_cross_entropy_and_an_empty_one_is_reinforce():
 
 @pytest.mark.parametrize("objective", [CrossEntropy(0.1), mixer(0), mixer(2)])
 def test_padding_and_filler_rows_do_not_count(objective):
-    scribbled = type(BATCH)(*map(scribble, BATCH))
+    scribbled = type(BATCH)(*map(scribble, BATCH[:3]))
     assert_trees_close(evaluate(objective, scribbled), evaluate(objective, BATCH), 0)
     roomy = toy_batch(SOURCES, TARGETS, width=11, fillers=3)
     assert_trees_close(evaluate(objective, roomy)[0], evaluate(objective, BATCH)[0])
@@ -98,7 +100,7 @@ def test_padding_and_filler_rows_do_not_count(objective):
 
 @pytest.mark.parametrize("objective", [CrossEntropy(0.1), mixer(2)])
 def test_a_batch_of_filler_gives_zero(objective):
-    filler = type(BATCH)(*(rows._replace(lengths=0 * rows.lengths) for rows in BATCH))
+    filler = type(BATCH)(*(rows._replace(lengths=0 * rows.lengths) for rows in BATCH[:3]))
     result, sums = evaluate(objective, filler)
     assert all((leaf == 0).all() for leaf in jax.tree.leaves(result))
     assert health.summarise(sums) == {"decoder_steps": 0}
@@ -119,13 +121,13 @@ def test_the_policy_loss_has_no_gradient_in_the_head():
     assert not any(leaf.any() for leaf in jax.tree.leaves(gradient))
 
 
-def test_a_sample_that_was_cut_off_earns_nothing():
+@pytest.mark.parametrize(("on_host", "expected"), [(0, [1, 0]), (2, [3, 0]), (-3, [-2, -2])])
+def test_a_sample_gains_nothing_by_never_ending(on_host, expected):
     tokens = rows_of([LETTERS.encode("a b c"), LETTERS.encode("a b c")[:-1]], 8)
-    reference = toy_batch(["a", "a"], ["a b c"] * 2).reference
-    rewards, _ = jax.jit(Mixer.reward)(
-        mixer(0), Rollout(tokens, np.array([False, True])), reference
-    )
-    assert rewards.tolist() == [1, 0]
+    draws = as_draws(jax.tree.map(lambda x: x[None], tokens), np.array([[False, True]]))
+    draws = draws._replace(host_rewards=draws.host_rewards + on_host)
+    rewards, _ = jax.jit(Mixer.judge)(mixer(0), draws, toy_batch(["a"], ["a b c"]).references)
+    assert rewards.tolist() == [expected]
 
 
 def test_the_curriculum_of_the_paper():

@@ -10,14 +10,16 @@ from sacrebleu.metrics import BLEU
 
 from seqmix.data.tokenizer import Tokenizer
 from seqmix.decoding import Rollout
-from seqmix.objectives import Mixer, token_loss
+from seqmix.objectives import Curriculum, Mixer, token_loss
 from seqmix.objectives.baselines import Baseline, Greedy, Head, LeaveOneOut
 from seqmix.objectives.policy import PolicyState
 from seqmix.protocol import bind
 from tests.toy import (
+    as_draws,
     assert_trees_close,
     chosen,
     every_output,
+    flat,
     plain_log_probs,
     rows_of,
     toy_batch,
@@ -66,10 +68,14 @@ def true_gradient(params, tokens, rewards, prefix, temperature, weight):
 @jax.jit
 def mean_estimate(objective, state, samples, chances, prefix):
     def loss(params, sample):
-        model = bind(MODULE, params)
-        memory = model.encode(BATCH.source, KEY)
-        return objective.sample_loss(model, memory, state, BATCH, sample, prefix, KEY)[0]
+        draws = as_draws(*jax.tree.map(lambda x: x[None], sample))
+        # A greedy output, where the baseline has one drawn, comes after the samples.
+        draws = jax.tree.map(lambda x, y: jnp.asarray(y).at[:, : x.shape[1]].set(x), draws, own)
+        return objective.loss(bind(MODULE, params), state, BATCH._replace(draws=draws), KEY, 0)[0]
 
+    objective = objective.replace(curriculum=Curriculum(prefix + 1, 1, 1000))
+    model = bind(MODULE, PARAMS)
+    own = objective.draw(model, model.encode(BATCH.source, KEY), BATCH.target, prefix, KEY)
     gradients = jax.lax.map(partial(jax.grad(loss), PARAMS), samples)
     return jax.tree.map(lambda g: jnp.tensordot(chances, g, 1), gradients)
 
@@ -125,7 +131,7 @@ def test_leave_one_out_is_unbiased_over_every_pair_of_samples(prefix, temperatur
 @jax.jit
 def draw_many(objective, prefix):
     model, batch = bind(MODULE, PARAMS), jax.tree.map(lambda x: x.repeat(40_000, 0), BATCH)
-    return objective.sample(model, model.encode(batch.source, None), batch.target, prefix, KEY)
+    return flat(objective.draw(model, model.encode(batch.source, None), batch.target, prefix, KEY))
 
 
 @pytest.mark.parametrize(("prefix", "temperature"), [(0, 1.0), (0, 0.7), (1, 0.7), (2, 1.0)])

@@ -17,7 +17,15 @@ from seqmix.objectives.baselines import Baseline, Episodes, Greedy, Group, Risk
 from seqmix.objectives.policy import PolicyState
 from seqmix.protocol import bind
 from seqmix.tokens import END
-from tests.toy import LETTERS, assert_trees_close, chosen, plain_log_probs, toy_batch, toy_model
+from tests.toy import (
+    LETTERS,
+    assert_trees_close,
+    chosen,
+    flat,
+    plain_log_probs,
+    toy_batch,
+    toy_model,
+)
 
 MODULE, PARAMS = toy_model(dropout=0.3)
 BATCH = toy_batch(["a b c d e", "h", "c c a"], ["b a c c", "d e f g h a", "c"], fillers=1)
@@ -57,10 +65,8 @@ def test_scheduled_sampling_without_gold_feeds_the_argmax_even_after_end():
 def test_scheduled_sampling_tosses_a_coin_for_each_token():
     params = jax.tree.map(np.zeros_like, PARAMS)
     params["output"]["bias"][END] = 1e4
-    model, (source, target, _) = (
-        bind(MODULE, params),
-        toy_batch(["a"] * 500, ["a b c d e f g"] * 500),
-    )
+    model = bind(MODULE, params)
+    source, target, *_ = toy_batch(["a"] * 500, ["a b c d e f g"] * 500)
     objective = ScheduledSampling(chance=GoldChance("linear", 0.01))
     inputs = jax.jit(lambda: objective.inputs(model, model.encode(source, KEY), target, KEY, 30))()
     is_gold = np.asarray(inputs.ids == target.ids)[:, :7]
@@ -106,12 +112,11 @@ def draw(objective, prefix, params=PARAMS):
 
     def log_probs(model):
         memory = repeat(model.encode(BATCH.source, KEY))
-        return plain_log_probs(model, None, sample.tokens.ids, KEY, objective.temperature, memory)
+        return plain_log_probs(model, None, tokens.ids, KEY, objective.temperature, memory)
 
-    sample = objective.sample(
-        model, *repeat((model.encode(BATCH.source, KEY), TARGET)), prefix, KEY
-    )
-    return sample.tokens, objective.reward(sample, repeat(BATCH.reference))[0], log_probs
+    draws = objective.draw(model, model.encode(BATCH.source, KEY), TARGET, prefix, KEY)
+    tokens = flat(draws.tokens)
+    return tokens, objective.judge(draws, BATCH.references)[0], log_probs
 
 
 def test_minimum_risk_descends_the_risk_over_distinct_samples():

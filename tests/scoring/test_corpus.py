@@ -13,6 +13,11 @@ def test_bleu_equals_a_count_by_hand():
     assert "tok:none" in result.signature
 
 
+def test_a_blank_reference_does_not_waive_the_brevity_penalty():
+    outputs, references = ["a b c d"], ["a b c d e f g h i j k l"]
+    assert score(outputs, [references, [" "]]) == score(outputs, [references])
+
+
 @pytest.mark.parametrize(
     ("outputs", "references"),
     [

@@ -6,6 +6,8 @@ import numpy as np
 import safetensors.numpy
 
 import seqmix
+from seqmix.store import RunFolder
+from tests.support import last_state
 
 WRAPPING = {"warmup_steps": 1, "cooldown": 0.5, "cooldown_shape": "linear", "clip_norm": 1.0}
 ADAM = {"kind": "adam", "learning_rate": 0.003, "b1": 0.9, "b2": 0.999, "eps": 1e-8}
@@ -87,3 +89,19 @@ def test_it_opens_whole(tmp_path):
     assert run.translate(["katze", "hund"]) == ["cat cat cat", "dog dog dog"]
     assert (run.results, run.metrics) == ([RESULT], [METRIC])
     assert run.config.stages[1].objective.policy_weight == 4
+    assert (run.words, run.write_unknown) == ("spaces", True)
+
+
+def test_it_resumes_with_the_defaults_that_it_began_with(trained, config, tmp_path):
+    """Format 1 differs from today's only by the keys that are taken out here."""
+    RunFolder(trained.path).branch(out := tmp_path / "run", stages=1)
+    manifest = json.loads((out / "run.json").read_text()) | {"format": 1}
+    stored = manifest["config"]
+    del stored["data"]["tokenizer"]["write_unknown"], stored["evaluation"]["words"]
+    stored["model"] = {key: stored["model"][key] for key in CONFIG["model"]}
+    (out / "run.json").write_text(json.dumps(manifest))
+
+    del config["data"]["tokenizer"]
+    tokenizer = seqmix.fit(config, out, progress=False).config.data.tokenizer
+    assert (tokenizer.kind, tokenizer.write_unknown) == ("word", True)
+    np.testing.assert_equal(last_state(out), last_state(trained.path))

@@ -12,7 +12,7 @@ from seqmix import DivergedError, SeqmixError
 from seqmix.data.lines import read_lines
 from seqmix.store import RunFolder
 from seqmix.training import step
-from tests.support import assert_same_run
+from tests.support import assert_same_run, usual_compiler
 
 
 def records(run, kind, stage):
@@ -64,9 +64,13 @@ def test_reinforce_raises_the_reward(config, tmp_path):
     assert np.mean(rewards[-10:]) > np.mean(rewards[:10]) + 0.02
 
 
-def test_one_update_a_call_equals_ten(trained, config, tmp_path):
-    seqmix.fit(config | {"updates_per_call": 1}, tmp_path, progress=False)
-    assert_same_run(tmp_path, trained.path, logs=False)
+def test_one_update_a_call_equals_ten(config, tmp_path):
+    """Two programs round alike only under the compiler's own settings."""
+    code = (
+        f"import seqmix\nfor n in 1, 10: seqmix.fit({config!r} | dict(updates_per_call=n), str(n))"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=usual_compiler(), check=True)
+    assert_same_run(tmp_path / "1", tmp_path / "10", logs=False)
 
 
 def test_a_curriculum_compiles_once_and_other_numbers_not_at_all(config, tmp_path, monkeypatch):
@@ -150,7 +154,8 @@ def test_characters_token_batches_sgd_and_a_held_out_split(config, tmp_path):
 
 def test_one_word_targets_get_a_metric_that_can_tell_good_from_random(config, tmp_path):
     del config["data"]["test"]
-    for split, files in config["data"].items():
+    for split in ("train", "valid"):
+        files = config["data"][split]
         words = [line.split()[1] for line in read_lines(Path(files["source"]))]
         files["target"] = tmp_path / split
         files["target"].write_text("\n".join(words), "utf-8")

@@ -6,21 +6,18 @@ import pytest
 import seqmix
 
 RIGHT = {"x": "a b c d", "y": "d c b a"}
+SPLIT = {"source": [*RIGHT] * 8, "target": [*RIGHT.values()] * 8}
 
 
 @pytest.fixture(scope="module")
 def train(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("task")
-    files = {"source": folder / "source", "target": folder / "target"}
-    for path, lines in zip(files.values(), (RIGHT, RIGHT.values()), strict=True):
-        path.write_text("\n".join([*lines] * 8))
-
     def train(objective):
         stage = {"objective": objective, "optimizer": {"learning_rate": 3e-3}, "steps": 600}
         config = {
-            "data": {"train": files, "valid": files},
+            "data": {"train": SPLIT, "valid": SPLIT, "tokenizer": {"kind": "word"}},
             "model": {"width": 16, "dropout": 0},
             "precision": "float32",
+            "updates_per_call": 100,
             "stages": [stage | {"validate_every": 600}],
         }
         return seqmix.fit(config, tmp_path_factory.mktemp("run"), progress=False)
@@ -36,11 +33,13 @@ def train(tmp_path_factory):
         {"kind": "reinforce", "baseline": "greedy", "entropy_bonus": 0.01, "kl_weight": 0.001},
         {"kind": "reinforce", "baseline": "leave_one_out"},
         {"kind": "reinforce", "baseline": "group"},
+        {"kind": "mixer", "baseline": "none", "samples": 4, "horizon": 2, "delta": 1},
         {"kind": "minimum_risk"},
     ],
-    ids=lambda objective: objective.get("baseline", objective["kind"]),
+    ids=lambda objective: f"{objective['kind']} {objective.get('baseline', '')}",
 )
 def test_the_reward_teaches_a_random_model_and_a_constant_reward_does_not(train, objective):
+    """Without a baseline the control's updates are noise. A baseline cancels even that."""
     run, control = train(objective), train(objective | {"reward": "constant"})
     rewards = [record["reward"] for record in run.metrics if "reward" in record]
     assert rewards[-1] > rewards[0] + 0.15

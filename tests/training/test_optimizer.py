@@ -10,7 +10,7 @@ import yaml
 import seqmix
 from seqmix import SeqmixError, optim
 from seqmix.config import as_config, read_config
-from seqmix.training.factories import describe_code
+from seqmix.training.describing import describe_config
 from seqmix.training.optimizer import Schedule
 from seqmix.training.optimizer_building import stage_optimizer
 from tests.support import assert_same_run
@@ -160,7 +160,7 @@ def reads_a_global():
 
 def test_code_is_described_by_its_text_and_the_numbers_it_reads(tmp_path, monkeypatch):
     def described(kind):
-        return describe_code(as_config(config_with({"kind": kind}))).stages[0].optimizer.kind
+        return describe_config(as_config(config_with({"kind": kind}))).stages[0].optimizer.kind
 
     seen = {described(reads_a_global), described(optax.lion)}
     monkeypatch.setitem(globals(), "RATE", 0.2)

@@ -15,7 +15,8 @@ from tests.toy import assert_trees_close
 def call_of(config, stage):
     experiment = Experiment.prepare(as_config(config))
     program = experiment.programs()[stage]
-    return program, first_state(program, experiment.first_params()), *experiment.batches(stage, 0)
+    batches, buckets, _ = experiment.batches(stage, 0)
+    return program, first_state(program, experiment.first_params()), batches, buckets
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])

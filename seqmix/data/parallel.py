@@ -1,0 +1,106 @@
+"""One split of the data: sources with their references, from files or from memory."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqmix.config.data import FilesConfig, InMemoryConfig, SplitConfig, is_feature_file
+from seqmix.data.datasets import locate
+from seqmix.data.features import check_features, read_features
+from seqmix.data.lines import check_lines, read_aligned, read_counted
+from seqmix.errors import SeqmixError
+
+Sources = list[str] | np.ndarray
+
+
+class Parallel(NamedTuple):
+    sources: Sources
+    references: list[list[str]]  # sets, each with a line for each source; a blank one is absent
+
+    @property
+    def targets(self) -> list[str]:
+        """Every reference that is present."""
+        return [line for line in chain(*self.references) if line.strip()]
+
+    def select(self, indices: Iterable[int]) -> "Parallel":
+        indices = list(indices)
+        references = [[lines[i] for i in indices] for lines in self.references]
+        if isinstance(self.sources, np.ndarray):
+            return Parallel(self.sources[indices], references)
+        return Parallel([self.sources[i] for i in indices], references)
+
+    def source_keys(self) -> list[str]:
+        """A string for each source, equal where the sources are."""
+        if isinstance(self.sources, np.ndarray):
+            return [hashlib.sha256(x.astype("<f4").tobytes()).hexdigest() for x in self.sources]
+        return self.sources
+
+    def fingerprint(self) -> str:
+        lines = chain(self.source_keys(), *self.references)
+        return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+
+def read_split(config: SplitConfig, key: str) -> Parallel:
+    return _read_files(config) if isinstance(config, FilesConfig) else _take(config, key)
+
+
+def _read_files(files: FilesConfig) -> Parallel:
+    names = [files.target] if isinstance(files.target, str) else files.target
+    source, targets = locate(files.source), [locate(name) for name in names]
+    if is_feature_file(files.source):
+        features = read_features(source, str(source))
+        return Parallel(features, [read_counted(x, len(features), str(source)) for x in targets])
+    sources, *references = read_aligned(source, *targets)
+    return Parallel(sources, references)
+
+
+def _take(config: InMemoryConfig, key: str) -> Parallel:
+    sources = _take_sources(config.source, f"{key}.source")
+    if isinstance(config.target, str | Path | Set | Mapping) or not isinstance(
+        config.target, Iterable
+    ):
+        raise SeqmixError(f"{key}.target: the source is in memory, so give a list of strings.")
+    rows = [x if isinstance(x, list | tuple | np.ndarray) else [x] for x in config.target]
+    if len(rows) != len(sources) or not rows:
+        raise SeqmixError(
+            f"{key} needs a target for each source, and at least one. It has {len(sources):,} "
+            f"sources and {len(rows):,} targets."
+        )
+    sets = list(zip_longest(*rows, fillvalue="")) or [("",) * len(rows)]
+    references = [_storable(lines, f"{key}.target") for lines in sets]
+    is_ragged = len(set(map(len, rows))) > 1
+    if is_ragged and not any(" " in line for lines in references for line in lines):
+        raise SeqmixError(
+            f"{key}.target looks like lists of tokens. Join each into a string. If they are "
+            "several references, fill the lists up to one length with empty strings."
+        )
+    return Parallel(sources, references)
+
+
+def _take_sources(sources: Any, key: str) -> Sources:
+    first = next(iter(sources), "")
+    if np.ndim(first) > 0 and np.asarray(first).dtype.kind != "U":
+        return check_features(sources, key)
+    if len(sources) < 100 and first != "" and all(map(_names_a_file, sources)):
+        raise SeqmixError(f"{key}: a list holds the sentences themselves, not names of files.")
+    return _storable(sources, key)
+
+
+def _names_a_file(item: Any) -> bool:
+    try:
+        return isinstance(item, Path) or Path(item).is_file()
+    except (OSError, TypeError):
+        return False
+
+
+def _storable(lines: Sequence[str], key: str) -> list[str]:
+    """As they would be read back from a file, which cannot hold a NUL or half a character."""
+    lines = check_lines(lines, key)
+    for index, line in enumerate(lines):
+        if "\0" in line or line.encode(errors="replace").decode() != line:
+            raise SeqmixError(f"{key}, item {index}: {line!r} has a NUL or a lone surrogate.")
+    return [line.replace("\n", " ") for line in lines]
