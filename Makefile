@@ -12,7 +12,10 @@ SETUP := $(if $(READY),,$(VENV)/installed)
 TORCH_SETUP := $(if $(READY),,$(TORCH_VENV)/installed)
 export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 
-.PHONY: demo test lint multi30k multi30k-control bench bench-training bench-optimizers gpu gpu-check
+EXPERIMENTS := multi30k multi30k_raw tatoeba reuters openmoji
+
+.PHONY: demo test lint $(EXPERIMENTS) multi30k-control reuters-control reward-check
+.PHONY: bench bench-training bench-methods bench-optimizers gpu gpu-check
 .NOTPARALLEL:
 
 demo: $(SETUP)
@@ -27,16 +30,25 @@ lint: $(VENV)/installed
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-multi30k: $(SETUP)
-	$(RUN) -m seqmix train experiments/multi30k.yaml --out $(RUNS)/multi30k
+$(EXPERIMENTS): $(SETUP)
+	$(RUN) -m seqmix train experiments/$@.yaml --out $(RUNS)/$@
 
 multi30k-control: $(SETUP)
-	$(RUN) experiments/multi30k_control.py $(RUNS)/multi30k-control
+	$(RUN) experiments/control.py experiments/multi30k.yaml --out $(RUNS)/$@ --rates 2e-4 5e-4
 
-bench: bench-training bench-optimizers
+reuters-control: $(SETUP)
+	$(RUN) experiments/control.py experiments/reuters.yaml --out $(RUNS)/$@ --rates 1e-4 3e-4
+
+reward-check: multi30k_raw
+	$(RUN) experiments/reward_check.py $(RUNS)/multi30k_raw/stages/1/valid.txt
+
+bench: bench-training bench-methods bench-optimizers
 
 bench-training: $(SETUP) $(TORCH_SETUP)
 	$(RUN) experiments/benchmarks/training_speed.py --torch-python $(TORCH_RUN)
+
+bench-methods: $(SETUP)
+	$(RUN) experiments/benchmarks/method_speed.py
 
 bench-optimizers: $(SETUP)
 	$(RUN) experiments/benchmarks/optimizer_speed.py

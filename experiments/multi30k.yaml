@@ -4,7 +4,7 @@ data:
   train: {source: "dataset:multi30k/tok/train.de", target: "dataset:multi30k/tok/train.en"}
   valid: {source: "dataset:multi30k/tok/val.de", target: "dataset:multi30k/tok/val.en"}
   test: {source: "dataset:multi30k/tok/test2016.de", target: "dataset:multi30k/tok/test2016.en"}
-  tokenizer: {kind: word, min_count: 2}
+  tokenizer: {kind: word, min_count: 2, write_unknown: true}
 model: {kind: lstm, width: 256, dropout: 0.3}
 evaluation: {metric: bleu, tokenize: none}
 batch_size: 64
