@@ -8,10 +8,16 @@ from collections.abc import Callable, Sequence
 import platformdirs
 
 import seqmix
-from seqmix.cli import demo, score, train, translate
+from seqmix.cli import compare, demo, score, train, translate
 from seqmix.errors import SeqmixError
 
-_COMMANDS = {"demo": demo, "train": train, "translate": translate, "score": score}
+_COMMANDS = {
+    "demo": demo,
+    "train": train,
+    "translate": translate,
+    "score": score,
+    "compare": compare,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

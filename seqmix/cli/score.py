@@ -13,6 +13,11 @@ from seqmix.words import Words
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("output", type=Path, metavar="OUTPUT")
+    declare_metric(parser)
+    parser.add_argument("--json", action="store_true", help="print metric, score and signature")
+
+
+def declare_metric(parser: ArgumentParser) -> None:
     parser.add_argument("--ref", action="append", required=True, help="repeat for more references")
     parser.add_argument(
         "--metric", choices=NAMES, default="bleu", metavar="METRIC", help=", ".join(NAMES)
@@ -21,7 +26,6 @@ def declare(parser: ArgumentParser) -> None:
         "--tokenize", choices=get_args(Tokenize), default="13a", help="`none` for tokenised files"
     )
     parser.add_argument("--words", choices=get_args(Words), help="how ROUGE and edit split text")
-    parser.add_argument("--json", action="store_true", help="print metric, score and signature")
 
 
 def run(arguments: Namespace) -> None:

@@ -44,10 +44,8 @@ def score(
     splitting = words or usual_words(metric, tokenize)
 
     def measure(term: Term) -> tuple[float, str]:
-        if term in ("bleu", "chrf"):
-            scorer = BLEU(tokenize=tokenize, force=True) if term == "bleu" else CHRF()
-            result = scorer.corpus_score(outputs, _without_blanks(references))
-            return result.score, str(scorer.get_signature())
+        if scorer := sacrebleu_scorer(term, tokenize, references):
+            return scorer.corpus_score(outputs, None).score, str(scorer.get_signature())
         if not callable(term) and term not in NAMES:
             raise SeqmixError(f"There is no metric '{term}'. Choose from: {', '.join(NAMES)}.")
         mean = sentence_scores(term, outputs, references, sources, splitting).mean()
@@ -58,6 +56,15 @@ def score(
     values, signatures = zip(*map(measure, weights), strict=True)
     total = sum(weight * x for weight, x in zip(weights.values(), values, strict=True))
     return Score(name_of(metric), total, " + ".join(signatures))
+
+
+def sacrebleu_scorer(
+    term: Term, tokenize: str, references: Sequence[Sequence[str]]
+) -> BLEU | CHRF | None:
+    """None for a metric that is a mean over sentences."""
+    if term == "bleu":
+        return BLEU(tokenize=tokenize, force=True, references=_without_blanks(references))
+    return CHRF(references=_without_blanks(references)) if term == "chrf" else None
 
 
 def _without_blanks(references: Sequence[Sequence[str]]) -> list[Sequence[str | None]]:

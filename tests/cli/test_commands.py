@@ -56,6 +56,9 @@ def test_score_equals_sacrebleu(tmp_path, capsys, metric, oracle):
         ("train c.yaml modl.width=8 --out run", "Did you mean 'model'?"),
         ("score c.yaml --ref absent", "Cannot read absent"),
         ("score c.yaml --ref c.yaml", "bleu 100.00"),
+        ("compare c.yaml c.yaml --ref c.yaml --json", '"score": 100.0'),
+        ("compare c.yaml c.yaml --ref c.yaml", "c.yaml  100.00       +0.00  1        1"),
+        ("compare c.yaml absent --ref c.yaml", "Cannot read absent"),
         ("--help", "translate"),
     ],
 )
