@@ -17,8 +17,11 @@ from seqmix.scoring import score
 from seqmix.store import RunFolder
 
 
-def train_arms(path: Path, seed: int, rates: list[float], folder: Path) -> dict[str, seqmix.Run]:
-    config = read_config(path, [f"seed={seed}"])
+def train_arms(
+    path: Path, overrides: list[str], seed: int, rates: list[float], folder: Path
+) -> dict[str, seqmix.Run]:
+    overrides = [*overrides, f"seed={seed}"]
+    config = read_config(path, overrides)
     mixer = seqmix.fit(config, folder / f"mixer-{seed}")
     arms = {"cross-entropy": seqmix.load(mixer.path, stage=0)}
     for rate in rates:
@@ -28,7 +31,7 @@ def train_arms(path: Path, seed: int, rates: list[float], folder: Path) -> dict[
         np.testing.assert_equal(RunFolder(out).best(0), RunFolder(mixer.path).best(0))
         objective = config.stages[0].objective.model_dump_json()
         changes = [f"stages.1.objective={objective}", f"stages.1.optimizer.learning_rate={rate}"]
-        control = read_config(path, [f"seed={seed}", *changes])
+        control = read_config(path, [*overrides, *changes])
         arms[f"control at {rate:g}"] = seqmix.fit(control, out)
     return arms | {"MIXER": mixer}
 
@@ -57,12 +60,16 @@ def print_row(name: str, seed: object, figures: Iterable[float], style: str = ""
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("config", type=Path)
+    parser.add_argument("overrides", nargs="*", metavar="dotted.key=value")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--rates", type=float, nargs="+", required=True, help="of the controls")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     given = parser.parse_args()
 
-    seeds = [train_arms(given.config, seed, given.rates, given.out) for seed in given.seeds]
+    seeds = [
+        train_arms(given.config, given.overrides, seed, given.rates, given.out)
+        for seed in given.seeds
+    ]
     arms = {name: [measure(arms[name]) for arms in seeds] for name in seeds[0]}
     columns = list(arms["MIXER"][0])
     print_row("Arm", "Seed", columns)
