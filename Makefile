@@ -15,7 +15,7 @@ export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 EXPERIMENTS := multi30k multi30k_raw tatoeba reuters openmoji
 
 .PHONY: demo test lint $(EXPERIMENTS) multi30k-control reuters-control reward-check
-.PHONY: bench bench-training bench-methods bench-optimizers gpu gpu-check
+.PHONY: bench bench-training bench-methods bench-sweeps bench-optimizers gpu gpu-check
 .NOTPARALLEL:
 
 demo: $(SETUP)
@@ -42,13 +42,16 @@ reuters-control: $(SETUP)
 reward-check: multi30k_raw
 	$(RUN) experiments/reward_check.py $(RUNS)/multi30k_raw/stages/1/valid.txt
 
-bench: bench-training bench-methods bench-optimizers
+bench: bench-training bench-methods bench-sweeps bench-optimizers
 
 bench-training: $(SETUP) $(TORCH_SETUP)
 	$(RUN) experiments/benchmarks/training_speed.py --torch-python $(TORCH_RUN)
 
 bench-methods: $(SETUP)
 	$(RUN) experiments/benchmarks/method_speed.py
+
+bench-sweeps: $(SETUP)
+	$(RUN) experiments/benchmarks/sweep_speed.py $(SWEEP_SIZES)
 
 bench-optimizers: $(SETUP)
 	$(RUN) experiments/benchmarks/optimizer_speed.py
@@ -59,7 +62,8 @@ gpu: $(SETUP)
 # The whole check on a GPU. It stops at once if JAX finds none, and otherwise goes on past failures.
 gpu-check:
 	$(MAKE) VENV=.venv-cuda EXTRAS=dev,cuda gpu
-	$(MAKE) VENV=.venv-cuda RUNS=runs/gpu --keep-going bench multi30k test
+	$(MAKE) VENV=.venv-cuda RUNS=runs/gpu SWEEP_SIZES="--seeds 8 --side-by-side 32" \
+		--keep-going bench multi30k test
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -17,13 +17,13 @@ from rapidfuzz.distance import Levenshtein
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU
 
-from seqmix.cli.output import table
 from seqmix.data.datasets import locate
 from seqmix.data.lines import read_aligned
 from seqmix.data.subwords import learn_subwords, usual_size
 from seqmix.data.tokenizer import word_rows
 from seqmix.metrics import ON_DEVICE
 from seqmix.rewards import WeightedSum, spell_words
+from seqmix.tables import aligned
 from seqmix.words import Words, split_words
 
 sentence_bleu = partial(BLEU, smooth_method="add-k", effective_order=True)
@@ -94,7 +94,7 @@ def main() -> None:
         ours, theirs = on_device(outputs, references, words), by_peers(outputs, references, words)
         worst = max(abs(ours[reward] - theirs[reward]).max() for reward in ON_DEVICE)
         rows.append([name, len(outputs), words, f"{worst:.1e}"])
-    print(*table(rows), "", "The reward against 13a sentence BLEU on raw Multi30k:", sep="\n")
+    print(*aligned(rows), "", "The reward against 13a sentence BLEU on raw Multi30k:", sep="\n")
 
     outputs, references = read_aligned(multi30k, *data("multi30k/raw/val.en"))
     bleu, pairs = sentence_bleu(tokenize="13a"), zip(outputs, references, strict=True)
@@ -105,7 +105,7 @@ def main() -> None:
         gaps = abs(ours - usual)
         figures = gaps.mean(), gaps.max(), np.corrcoef(ours, usual)[0, 1]
         rows.append([words, 100 * (gaps < 1e-5).mean(), *(f"{x:.5f}" for x in figures)])
-    print(*table(rows), sep="\n")
+    print(*aligned(rows), sep="\n")
 
 
 if __name__ == "__main__":

@@ -9,12 +9,33 @@ if TYPE_CHECKING:
     from seqmix import optim
     from seqmix.config import Config
     from seqmix.inference import Run, load
+    from seqmix.reports import Report, read_report
+    from seqmix.sweeps import sweep
     from seqmix.training import fit
 
 __version__ = "0.2.0"
-__all__ = ["Config", "DivergedError", "Run", "SeqmixError", "fit", "load", "optim"]
+__all__ = [
+    "Config",
+    "DivergedError",
+    "Report",
+    "Run",
+    "SeqmixError",
+    "fit",
+    "load",
+    "optim",
+    "read_report",
+    "sweep",
+]
 
-_HOMES = {"Config": "config", "Run": "inference", "load": "inference", "fit": "training"}
+_HOMES = {
+    "Config": "config",
+    "Run": "inference",
+    "load": "inference",
+    "fit": "training",
+    "sweep": "sweeps",
+    "Report": "reports",
+    "read_report": "reports",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,8 @@
 """The errors that the command line prints as one message, without a traceback."""
 
+import importlib
+from typing import Any
+
 
 class SeqmixError(Exception):
     """Something the user can put right. The message names the file, line or key."""
@@ -7,3 +10,10 @@ class SeqmixError(Exception):
 
 class DivergedError(SeqmixError):
     """Training blew up. The best weights so far are still in the run folder."""
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError:
+        raise SeqmixError(f"This needs {module}. Install `seqmix[{extra}]`.") from None

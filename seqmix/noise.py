@@ -39,16 +39,17 @@ def uniform(
 
 
 def dropout(
-    x: Array, rate: float, key: Array | None, purpose: str, position: ArrayLike = 0
+    x: Array, rate: float | Array, key: Array | None, purpose: str, position: ArrayLike = 0
 ) -> Array:
     """Inverted dropout on [batch, unit] at `position`, or on [batch, time, unit] from there on.
 
     Without a key, as in decoding, it does nothing. Each use in a model needs its own `purpose`.
     """
-    if key is None or rate == 0:
+    if key is None or (not isinstance(rate, Array) and rate == 0):
         return x
     if x.ndim == 3:
         drop_at = jax.vmap(lambda x, t: dropout(x, rate, key, purpose, t), (1, 0), 1)
         return drop_at(x, position + jnp.arange(x.shape[1]))
     rows, units = x.shape
-    return jnp.where(uniform(key, purpose, position, (rows, units)) >= rate, x / (1 - rate), 0)
+    is_kept = uniform(key, purpose, position, (rows, units)) >= rate
+    return jnp.where(is_kept, x * (1 / (1 - rate)), 0)

@@ -61,6 +61,6 @@ def assert_same_run(path, other, logs=True):
     assert last_state(path) == last_state(other)
     assert ours.samples.read() == theirs.samples.read()
     if logs:
-        untimed = {"seconds": 0, "sentences_per_second": 0}
+        untimed = {"seconds": 0, "sentences_per_second": 0, "members_at_once": 0}
         ours, theirs = ([r | untimed for r in run.metrics.read()] for run in (ours, theirs))
         assert ours == theirs

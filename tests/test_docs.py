@@ -7,8 +7,9 @@ import yaml
 
 import seqmix
 from seqmix import SeqmixError
-from seqmix.config import as_config, data, models, objectives, optimizers, schema, stages
+from seqmix.config import as_config, data, hardware, models, objectives, optimizers, schema, stages
 from seqmix.config.section import Section
+from seqmix.config.sweep import read_sweep
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -17,7 +18,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["usage.md", "optimizers.md"])
+@pytest.mark.parametrize("page", ["usage.md", "optimizers.md", "sweeps.md"])
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = blocks(page, "python")
@@ -54,6 +55,9 @@ def test_the_yaml_examples_are_valid():
     examples = yaml.safe_load(*blocks("optimizers.md", "yaml"))
     config["stages"] = [{"objective": {"kind": "xent"}, "optimizer": x} for x in examples]
     assert [s.optimizer.kind for s in as_config(config).stages] == [x["kind"] for x in examples]
+    del config["stages"]
+    sweeps = [read_sweep(config | yaml.safe_load(text)) for text in blocks("sweeps.md", "yaml")]
+    assert [len(sweep.points) for sweep in sweeps] == [21]
 
 
 @pytest.mark.parametrize(
@@ -65,10 +69,11 @@ def test_the_yaml_examples_are_valid():
         (stages, "config.md"),
         (objectives, "config.md"),
         (optimizers, "optimizers.md"),
+        (hardware, "scaling.md"),
     ],
 )
 def test_every_key_is_documented(module, page):
     sections = [x for x in vars(module).values() if isinstance(x, type) and issubclass(x, Section)]
-    keys = {key for section in sections for key in section.model_fields}
+    keys = {key for x in sections if x.__module__ == module.__name__ for key in x.model_fields}
     code = " ".join(re.findall(r"`+([^`]+)`+", (DOCS / page).read_text("utf-8")))
     assert keys and not keys - set(re.findall(r"\w+", code))

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import seqmix
-from seqmix.cli.output import table
 from seqmix.config import read_config
 from seqmix.data.corpus import read_corpus
+from seqmix.tables import aligned
 
 REFERENCE = Path(__file__).with_name("reference.yaml")
 UPDATES = 50
@@ -67,7 +67,7 @@ def decoding_rates(run: seqmix.Run) -> dict[str, int]:
 
 
 def show(title: str, rates: dict[str, int]) -> None:
-    print(*table([[title, "sentences/s"], *rates.items()]), "", sep="\n", flush=True)
+    print(*aligned([[title, "sentences/s"], *rates.items()]), "", sep="\n", flush=True)
 
 
 def main() -> None:

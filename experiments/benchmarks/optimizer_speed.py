@@ -11,7 +11,7 @@ import numpy as np
 import optax
 
 from seqmix import optim
-from seqmix.cli.output import table
+from seqmix.tables import aligned
 
 RATE, ALLOCATIONS, ROUNDS, CALLS = 1e-3, 7, 5, 10
 PAIRS = {
@@ -65,7 +65,7 @@ def main() -> None:
     for name, pair in PAIRS.items():
         rows.append([name, *(x for shapes in TREES.values() for x in race(pair, shapes))])
     print(f"One update on {jax.devices()[0].device_kind}; a ratio below 1 is faster than optax")
-    print(*table(rows), sep="\n")
+    print(*aligned(rows), sep="\n")
 
 
 if __name__ == "__main__":

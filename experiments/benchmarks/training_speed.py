@@ -15,9 +15,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from seqmix.cli.output import table
 from seqmix.data.datasets import locate
 from seqmix.store import RunFolder
+from seqmix.tables import aligned
 
 HERE = Path(__file__).parent
 OBJECTIVES = ("xent", "reinforce")
@@ -94,7 +94,7 @@ def main() -> None:
     rows = [["", "xent/s", "reinforce/s", "xent steps", "reinforce steps", "compile s", "peak GB"]]
     rows += [[name, *map(figures.get, keys)] for name, figures in {"seqmix": ours, **peers}.items()]
     print(f"Sentences a second, and decoder steps a batch; {hardware}, {os.cpu_count()} cores")
-    print(*table(rows), sep="\n")
+    print(*aligned(rows), sep="\n")
     if excuse:
         print(f"PyTorch in bfloat16 is left out. {excuse}")
     for name in OBJECTIVES:

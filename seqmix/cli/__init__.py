@@ -8,12 +8,14 @@ from collections.abc import Callable, Sequence
 import platformdirs
 
 import seqmix
-from seqmix.cli import compare, demo, score, train, translate
+from seqmix.cli import compare, demo, report, score, sweep, train, translate
 from seqmix.errors import SeqmixError
 
 _COMMANDS = {
     "demo": demo,
     "train": train,
+    "sweep": sweep,
+    "report": report,
     "translate": translate,
     "score": score,
     "compare": compare,

@@ -4,8 +4,9 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from seqmix.cli.output import table, write_lines
+from seqmix.cli.output import write_lines
 from seqmix.cli.score import declare_metric
+from seqmix.tables import aligned
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -43,4 +44,4 @@ def run(arguments: Namespace) -> None:
         ),
     ]
     method = f"{arguments.test}, {arguments.trials:,} trials, two-sided; {first.score.signature}"
-    write_lines([*map(str.rstrip, table(rows)), method])
+    write_lines([*aligned(rows), method])

@@ -5,7 +5,8 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from seqmix.cli.output import table, write_lines
+from seqmix.cli.output import write_lines
+from seqmix.tables import aligned
 
 _SHOWN = 3
 
@@ -33,7 +34,7 @@ def run(arguments: Namespace) -> None:
         texts |= {name: run.translate(texts["source"]) for name, run in runs.items()}
 
     lines = [
-        *table(rows),
+        *aligned(rows),
         "",
         "The control is further cross-entropy, for as many updates as MIXER. One seed, greedy.",
         "The text is generated; a source has several right translations, and the target is one.",

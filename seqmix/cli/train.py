@@ -2,12 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 import seqmix
-from seqmix.cli.output import table, write_lines
+from seqmix.cli.output import write_lines
+from seqmix.tables import aligned
 
 
-def declare(parser: ArgumentParser) -> None:
+def declare(parser: ArgumentParser, out: str = "RUN") -> None:
     parser.add_argument("config", type=Path, help="a YAML file")
     parser.add_argument(
         "overrides",
@@ -16,14 +18,31 @@ def declare(parser: ArgumentParser) -> None:
         metavar="dotted.key=value",
         help="such as stages.0.epochs=2",
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="the run folder")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar=out, help="the folder to train in"
+    )
+    parser.add_argument("--tensorboard", action="store_true", help="also write event files")
+
+
+def callback(arguments: Namespace) -> Any:
+    from seqmix.tensorboard import TensorBoard
+
+    return TensorBoard() if arguments.tensorboard else None
 
 
 def run(arguments: Namespace) -> None:
     from seqmix.config import read_config
 
     config = read_config(arguments.config, arguments.overrides)
-    results = seqmix.fit(config, arguments.out).results
+    results = seqmix.fit(config, arguments.out, callback=callback(arguments)).results
+
+    from seqmix.training.hosts import is_leader
+
+    if is_leader():
+        _show(results)
+
+
+def _show(results: list[dict[str, Any]]) -> None:
     splits = [split for split in ("valid", "test") if split in results[0]]
     header = ["stage", "updates", "best at", *(f"{s} {results[0][s]['metric']}" for s in splits)]
     rows = [
@@ -31,4 +50,4 @@ def run(arguments: Namespace) -> None:
         + [r[split]["score"] for split in splits]
         for r in results
     ]
-    write_lines([*table([header, *rows]), f"greedy; {results[0]['valid']['signature']}"])
+    write_lines([*aligned([header, *rows]), f"greedy; {results[0]['valid']['signature']}"])

@@ -10,26 +10,25 @@ import yaml
 from pydantic import ValidationError
 
 from seqmix.config.data import anchor
+from seqmix.config.overrides import with_value
 from seqmix.config.schema import Config, default_stages
 from seqmix.config.section import explain
 from seqmix.errors import SeqmixError
 
 ConfigLike = Config | Mapping[str, Any] | str | Path
 
-# Overriding one of these replaces its alternative.
-_ALTERNATIVE = {
-    "epochs": "steps",
-    "steps": "epochs",
-    "batch_size": "batch_tokens",
-    "batch_tokens": "batch_size",
-}
+_FOR_A_SWEEP = ("sweep", "slurm")
 
 
 def as_config(config: ConfigLike) -> Config:
-    return read_config(Path(config)) if isinstance(config, str | Path) else _check(config, "config")
+    return read_config(Path(config)) if isinstance(config, str | Path) else check(config, "config")
 
 
 def read_config(path: Path, overrides: Iterable[str] = ()) -> Config:
+    return check(read_values(path, overrides), str(path))
+
+
+def read_values(path: Path, overrides: Iterable[str] = ()) -> dict[str, Any]:
     """Paths in the file are relative to it; paths in overrides, to the working directory."""
     try:
         with path.open("rb") as file:
@@ -38,12 +37,19 @@ def read_config(path: Path, overrides: Iterable[str] = ()) -> Config:
         raise SeqmixError(f"Cannot read {path}: {error.strerror}.") from None
     if not isinstance(values, dict):
         raise SeqmixError(f"{path}: expected keys and values, such as `data: {{train: ...}}`.")
-    values = _with_anchors(values, path.parent)
-    values.setdefault("stages", default_stages())
-    for override in overrides:
-        _override(values, override)
+    values = overridden(_with_anchors(values, path.parent), overrides)
     _refuse_listed_sources(values.get("data"), path)
-    return _check(values, str(path))
+    return values
+
+
+def overridden(values: dict[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
+    values = {"stages": default_stages()} | values
+    for override in overrides:
+        dotted, equals, text = override.partition("=")
+        if not equals:
+            raise SeqmixError(f"'{override}' is not an override. Write dotted.key=value.")
+        values = with_value(values, dotted, _parse(text, f"The value of {dotted}"))
+    return values
 
 
 def _refuse_listed_sources(data: Any, path: Path) -> None:
@@ -53,7 +59,9 @@ def _refuse_listed_sources(data: Any, path: Path) -> None:
             raise SeqmixError(f"{path}: data.{name}.source: expected the path of one file.")
 
 
-def _check(values: Any, name: str) -> Config:
+def check(values: Any, name: str) -> Config:
+    if isinstance(values, Mapping):
+        values = {key: value for key, value in values.items() if key not in _FOR_A_SWEEP}
     try:
         return Config.model_validate(values)
     except ValidationError as error:
@@ -82,7 +90,7 @@ _Loader.add_implicit_resolver(
 
 def _parse(text: Any, name: str) -> Any:
     try:
-        # The trip through JSON unshares YAML's aliases, so that an override changes one place.
+        # The trip through JSON turns YAML's dates and numeric keys into text.
         return json.loads(json.dumps(yaml.load(text, _Loader), default=str))
     except (yaml.YAMLError, ValueError, TypeError) as error:
         raise SeqmixError(f"{name} is not valid YAML: {error}") from None
@@ -97,7 +105,7 @@ def _with_anchors(value: Any, folder: Path, keys: tuple[str, ...] = ()) -> Any:
         }
     if isinstance(value, list):
         return [_with_anchors(child, folder, keys) for child in value]
-    match keys:
+    match _in_a_run(keys):
         case ("data", _, "source" | "target") | ("start_from",):
             return anchor(value, folder)
         case () | ("model",) | (*_, "kind" | "reward" | "metric") if ".py:" in str(value):
@@ -105,31 +113,9 @@ def _with_anchors(value: Any, folder: Path, keys: tuple[str, ...] = ()) -> Any:
     return value
 
 
-def _override(values: dict[str, Any], override: str) -> None:
-    dotted, equals, text = override.partition("=")
-    if not equals:
-        raise SeqmixError(f"'{override}' is not an override. Write dotted.key=value.")
-    *parents, last = dotted.split(".")
-    section: Any = values
-    for key in parents:
-        place = _place(section, key, dotted)
-        if section[place] is None:
-            section[place] = {}
-        section = section[place]
-    section[_place(section, last, dotted)] = _parse(text, f"The value of {dotted}")
-    if last in _ALTERNATIVE and section[last] is not None:
-        section.pop(_ALTERNATIVE[last], None)
-
-
-def _place(section: Any, key: str, dotted: str) -> str | int:
-    """Where `key` is in a dict or a list. A new key, or the index past the end, is added."""
-    if isinstance(section, dict):
-        section.setdefault(key, None)
-        return key
-    if not isinstance(section, list):
-        raise SeqmixError(f"{dotted}: {section!r} has no key '{key}'.")
-    if not key.isdecimal() or int(key) > len(section):
-        raise SeqmixError(f"{dotted}: '{key}' should be an index from 0 to {len(section)}.")
-    if int(key) == len(section):
-        section.append(None)
-    return int(key)
+def _in_a_run(keys: tuple[str, ...]) -> tuple[str, ...]:
+    """The place in a member's config that a place under `sweep` stands for."""
+    match keys:
+        case ("sweep", "arms", _, *rest) | ("sweep", *rest):
+            return _in_a_run(tuple(".".join(rest).split(".")))
+    return keys

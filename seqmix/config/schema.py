@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from seqmix.config.data import DataConfig, Location
+from seqmix.config.hardware import HardwareConfig
 from seqmix.config.metrics import MetricConfig
 from seqmix.config.models import LstmConfig, ModelConfig, TransformerConfig
 from seqmix.config.section import Section
@@ -34,6 +35,7 @@ class Config(Section):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     start_from: Location | None = None
     updates_per_call: Annotated[int, Field(ge=1, le=10_000)] = 25
+    hardware: HardwareConfig = HardwareConfig()
     stages: list[StageConfig] = Field(
         default_factory=default_stages, validate_default=True, min_length=1
     )

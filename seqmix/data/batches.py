@@ -4,7 +4,8 @@ A recurrent model's loops stop at a batch's real length, so what matters is that
 of like length. A bucket only fixes a padded shape to compile for, and a few are enough.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -66,14 +67,18 @@ class Batcher:
         self.batches_per_epoch = len(buckets)
         self._buckets = np.array(buckets, np.int32)
         self._is_real = np.arange(self.envelope.rows) < np.array(counts)[:, None]
-        self._epoch = lru_cache(maxsize=2)(self._plan_epoch)
 
-    def choose(self, seed: int, stage: int, numbers: range) -> tuple[np.ndarray, np.ndarray]:
-        """For each batch, its bucket and the indices of its pairs, filled up with `FILLER`."""
-        places = (divmod(number, self.batches_per_epoch) for number in numbers)
-        chosen = [[x[batch] for x in self._epoch(seed, stage, epoch)] for epoch, batch in places]
-        buckets, indices = map(np.stack, zip(*chosen, strict=True))
-        return buckets, indices
+    def chooser(self, seed: int, stage: int) -> Callable[[range], tuple[np.ndarray, np.ndarray]]:
+        """From batches' numbers to their buckets, and their pairs' indices filled with `FILLER`."""
+        plan = lru_cache(maxsize=2)(partial(self._plan_epoch, seed, stage))
+
+        def choose(numbers: range) -> tuple[np.ndarray, np.ndarray]:
+            places = (divmod(number, self.batches_per_epoch) for number in numbers)
+            chosen = [[x[batch] for x in plan(epoch)] for epoch, batch in places]
+            buckets, indices = map(np.stack, zip(*chosen, strict=True))
+            return buckets, indices
+
+        return choose
 
     def _plan_epoch(self, seed: int, stage: int, epoch: int) -> tuple[np.ndarray, np.ndarray]:
         tie_breaks = np.random.default_rng([1, stage, epoch, seed]).random(len(self._sizes))

@@ -1,10 +1,12 @@
 """A run's two tokenizers: learning them, and their form in a run folder."""
 
-from dataclasses import asdict
+import json
+from dataclasses import fields
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from seqmix.config.code import digest
 from seqmix.config.data import TokenizerConfig
 from seqmix.data.features import FeatureRows, Scaler, check_features
 from seqmix.data.lines import check_lines
@@ -36,10 +38,16 @@ class Tokenizers(NamedTuple):
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:
-        return cls(**{side: _CLASSES[fields["kind"]](**fields) for side, fields in stored.items()})
+        return cls(**{side: _CLASSES[x["kind"]](**x) for side, x in stored.items()})
 
     def stored(self) -> dict[str, Any]:
-        return {side: asdict(tokenizer) for side, tokenizer in self._asdict().items()}
+        return {
+            side: {field.name: getattr(tokenizer, field.name) for field in fields(tokenizer)}
+            for side, tokenizer in self._asdict().items()
+        }
+
+    def digest(self) -> str:
+        return digest(json.dumps(self.stored()).encode())
 
     def source_rows(self, sources: Any, name: str) -> Ragged | FeatureRows:
         """The sources as numbers, if they are of the kind that the model reads."""

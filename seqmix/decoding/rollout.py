@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Bool, Float, Int, UInt32
 
 from seqmix import noise
+from seqmix.axes import for_all_mapped
 from seqmix.decoding import selection
 from seqmix.protocol import Memory, Model, State
 from seqmix.tokens import END, Sequences
@@ -78,7 +79,7 @@ def rollout(
             embedded = model.embed(carry.token)
             state, features = model.step(memory, carry.state, embedded, position, dropout_key)
             token = lax.cond(
-                (live & ~is_given).any(),
+                for_all_mapped((live & ~is_given).any()),
                 lambda: jnp.where(is_given, given, choose(readout(features), position)),
                 lambda: given,
             )
@@ -90,7 +91,7 @@ def rollout(
                 carry.ended | live & (token == END) & stops_at_end,
             )
 
-        following = lax.cond(live.any(), advance, lambda: carry)
+        following = lax.cond(for_all_mapped(live.any()), advance, lambda: carry)
         return following, jnp.where(live, following.token, END)
 
     first = _Carry(

@@ -8,8 +8,10 @@ from jax import Array
 from jax.tree_util import Partial
 from jaxtyping import Bool, Float
 
+from seqmix.axes import for_all_mapped
 from seqmix.models.layers import EncoderDecoder, Weights, attention_weights
 from seqmix.models.recurrence import Maps, Step, recur
+from seqmix.noise import dropout
 from seqmix.protocol import State
 
 Sizes = Mapping[str, tuple[int, int]]  # of affine maps, by name
@@ -19,6 +21,17 @@ class Memory(NamedTuple):
     keys: Float[Array, "batch source width"]
     values: Float[Array, "batch source width"]
     mask: Bool[Array, "batch source"]
+
+
+class Context(NamedTuple):
+    """What a decoder's step reads beside its weights."""
+
+    mask: Bool[Array, "batch source"]
+    key: Array | None
+    rate: float | Array  # of dropout
+
+    def drop(self, x: Array, purpose: str, position: Array) -> Array:
+        return dropout(x, self.rate, self.key, purpose, position)
 
 
 class AttentiveDecoder(EncoderDecoder):
@@ -31,7 +44,6 @@ class AttentiveDecoder(EncoderDecoder):
         raise NotImplementedError
 
     def decoder_step(self) -> Step:
-        """Its context is the source's mask and the dropout key."""
         raise NotImplementedError
 
     def start(self, memory: Memory, max_length: int) -> State:
@@ -48,17 +60,17 @@ class AttentiveDecoder(EncoderDecoder):
     def step(
         self, memory: Memory, state: State, embedded: Array, position: Array, key: Array | None
     ) -> tuple[State, Array]:
-        maps = self._decoder_maps(memory)
-        return self.decoder_step()(maps, (memory.mask, key), state, embedded, position)
+        maps, context = self._decoder_maps(memory), Context(memory.mask, key, self.dropout)
+        return self.decoder_step()(maps, context, state, embedded, position)
 
     def parallel(self, memory: Memory, embedded: Array, lengths: Array, key: Array | None) -> Array:
         return recur(
             self.decoder_step(),
             self._decoder_maps(memory),
-            (memory.mask, key),
+            Context(memory.mask, key, self.dropout),
             self.start(memory, embedded.shape[1]),
             embedded.swapaxes(0, 1),
-            lengths.max(),
+            for_all_mapped(lengths.max()),
         ).swapaxes(0, 1)
 
     def _decoder_maps(self, memory: Memory) -> Maps:

@@ -46,6 +46,17 @@ def build_model(config: ModelConfig, source_size: int, target_size: int) -> nn.M
     return module
 
 
+def split_dropout(module: nn.Module) -> tuple[nn.Module, float | None]:
+    """One of our modules without its rate, so that every rate shares its compiled programs."""
+    if isinstance(module, Recurrent | Pooled | Transformer) and module.dropout:
+        return module.clone(dropout=0.0), float(module.dropout)
+    return module, None
+
+
+def with_dropout(module: nn.Module, rate: float | Array | None) -> nn.Module:
+    return module if rate is None else module.clone(dropout=rate)
+
+
 @partial(jax.jit, static_argnames="module")
 def fresh_params(
     module: nn.Module, key: Array, source: Source, counts: Int[Array, " vocabulary"]

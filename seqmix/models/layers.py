@@ -51,7 +51,7 @@ class EncoderDecoder(nn.Module):
     source_size: int
     target_size: int
     width: int = 256
-    dropout: float = 0.0
+    dropout: float | Array = 0.0
 
     def setup(self) -> None:
         self.source_embedding = SourceEmbedding(self.source_size, self.width)

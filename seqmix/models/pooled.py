@@ -5,11 +5,10 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from seqmix.models.attentive import AttentiveDecoder, Memory, Sizes, attend
+from seqmix.models.attentive import AttentiveDecoder, Context, Memory, Sizes, attend
 from seqmix.models.cells import CELLS, Cell, CellState
 from seqmix.models.layers import EMBEDDING_INIT
 from seqmix.models.recurrence import Maps, Step
-from seqmix.noise import dropout
 from seqmix.tokens import Source
 
 POSITIONS = 256  # later ones share the last embedding
@@ -42,7 +41,7 @@ class Pooled(AttentiveDecoder):
         return CELLS[self.cell].start(len(memory.mask), self.width)
 
     def decoder_step(self) -> Step:
-        return partial(_decoder_step, CELLS[self.cell], self.dropout)
+        return partial(_decoder_step, CELLS[self.cell])
 
     def _sum_windows(self, x: Array) -> Array:
         padded = jnp.pad(x, ((0, 0), (self.window // 2,) * 2, (0, 0)))
@@ -51,14 +50,12 @@ class Pooled(AttentiveDecoder):
 
 def _decoder_step(
     cell: Cell,
-    rate: float,
     maps: Maps,
-    context: tuple[Array, Array | None],
+    context: Context,
     state: CellState,
     embedded: Array,
     position: Array,
 ) -> tuple[CellState, Array]:
-    mask, key = context
-    fed = [dropout(embedded, rate, key, "target", position), attend(maps, mask, state[0])]
+    fed = [context.drop(embedded, "target", position), attend(maps, context.mask, state[0])]
     state = cell.advance(maps, "gates", jnp.concatenate(fed, -1), state)
-    return state, dropout(state[0], rate, key, "features", position)
+    return state, context.drop(state[0], "features", position)

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
-from seqmix.models.attentive import AttentiveDecoder, Memory, Sizes, attend
+from seqmix.axes import for_all_mapped
+from seqmix.models.attentive import AttentiveDecoder, Context, Memory, Sizes, attend
 from seqmix.models.cells import CELLS, Cell, CellState
 from seqmix.models.layers import normalise
 from seqmix.models.recurrence import Maps, Step, recur
-from seqmix.noise import dropout
 from seqmix.tokens import Source
 
 _DIRECTIONS = ("rightward", "leftward")
@@ -66,7 +66,7 @@ class Recurrent(AttentiveDecoder):
         return DecoderState((zeros,) * self.layers, zeros[0])
 
     def decoder_step(self) -> Step:
-        return partial(_decoder_step, CELLS[self.cell], self.dropout)
+        return partial(_decoder_step, CELLS[self.cell])
 
     def _encoder_layer_sizes(self, layer: int) -> dict[str, tuple[int, int]]:
         rightward, leftward = (
@@ -76,7 +76,7 @@ class Recurrent(AttentiveDecoder):
         return rightward | leftward
 
     def _read(self, layer: int, inputs: Float[Array, "time batch width"], source: Source) -> Array:
-        cell, steps = CELLS[self.cell], source.lengths.max()
+        cell, steps = CELLS[self.cell], for_all_mapped(source.lengths.max())
 
         def mirror(x: Array) -> Array:
             return jnp.roll(x[::-1], steps, axis=0)
@@ -116,21 +116,19 @@ def _encoder_step(
 
 def _decoder_step(
     cell: Cell,
-    rate: float,
     maps: Maps,
-    context: tuple[Array, Array | None],
+    context: Context,
     state: DecoderState,
     embedded: Array,
     position: Array,
 ) -> tuple[DecoderState, Array]:
-    mask, key = context
-    fed = jnp.concatenate([dropout(embedded, rate, key, "target", position), state.features], -1)
+    fed = jnp.concatenate([context.drop(embedded, "target", position), state.features], -1)
     layers = [cell.advance(maps, "gates", fed, state.layers[0])]
     hidden = layers[0][0]
     for layer in range(1, len(state.layers)):
-        below = dropout(hidden, rate, key, _name("target", layer), position)
+        below = context.drop(hidden, _name("target", layer), position)
         layers.append(cell.advance(maps, _name("gates", layer), below, state.layers[layer]))
         hidden += layers[-1][0]
-    both = jnp.concatenate([hidden, attend(maps, mask, hidden)], -1)
-    features = normalise(maps["combine"](dropout(both, rate, key, "combine", position)))
+    both = jnp.concatenate([hidden, attend(maps, context.mask, hidden)], -1)
+    features = normalise(maps["combine"](context.drop(both, "combine", position)))
     return DecoderState(tuple(layers), features), features

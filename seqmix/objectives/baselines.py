@@ -129,6 +129,9 @@ class Head(Baseline):
             "bias": jnp.where(state.started, state.params["bias"], first_bias),
         }
         gradient, advantages = jax.grad(squared_error, has_aux=True)(params)
+        # The first batch has set the bias, so its gradient can be rounding error and nothing else.
+        # Adam would make a full step of that.
+        gradient = optax.tree.scale(state.started, gradient)
         updates, optimizer = optim.adam(self.learning_rate).update(gradient, state.optimizer)
         started = state.started | episodes.sampled.any()
         return advantages, HeadState(optax.apply_updates(params, updates), optimizer, started)

@@ -6,6 +6,7 @@ tokens times vocabulary.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -15,6 +16,7 @@ from jax.tree_util import Partial
 from jax.typing import ArrayLike
 from jaxtyping import Bool, Float, Int
 
+from seqmix.axes import batch_shards, for_all_mapped, shard_rows
 from seqmix.products import Affine, matmul_gradients
 
 Labels = Any  # a pytree with an entry for each token
@@ -66,7 +68,31 @@ def chunked_loss(
     Also returns its second result, a diagnostic for each token. Only the sum is differentiable, and
     only in `readout` and `features`. `loss` is a callable pytree, so it can hold traced values.
     """
-    return _loss_and_gradients(loss, readout, features, labels, real)[0]
+    return _by_shard(loss, readout, features, labels, real)[0]
+
+
+def _by_shard(
+    loss: ChunkLoss, readout: Affine, features: Array, labels: Labels, real: Array
+) -> tuple[tuple[Array, Array], tuple[Affine, Array]]:
+    """Where devices share a batch, each makes its chunks from its own rows."""
+    shards, rows = batch_shards(), len(real)
+    if shards == 1:
+        return _loss_and_gradients(loss, readout, features, labels, real)
+
+    def split(x: Array) -> Array:
+        padded = jnp.pad(x, [(0, -rows % shards)] + [(0, 0)] * (x.ndim - 1), mode="edge")
+        return padded.reshape(shards, -1, *x.shape[1:])
+
+    def join(x: Array) -> Array:
+        return x.reshape(-1, *x.shape[2:])[:rows]
+
+    real = jnp.pad(real, ((0, -rows % shards), (0, 0))).reshape(shards, -1, real.shape[1])
+    parts = shard_rows((*jax.tree.map(split, (features, labels)), real))
+    (totals, diagnostics), (d_readouts, d_features) = jax.vmap(
+        partial(_loss_and_gradients, loss, readout)
+    )(*parts)
+    d_readout = jax.tree.map(lambda d: d.sum(0), d_readouts)
+    return (totals.sum(), join(diagnostics)), (d_readout, join(d_features))
 
 
 def _loss_and_gradients(
@@ -82,9 +108,9 @@ def _loss_and_gradients(
         total, diagnostics, d_readout, d_features = sums
         chunk = lax.dynamic_slice_in_dim(places, start, size)
         is_real = chunk < real.size
-        # The last chunk is filled up with copies of a real token, so that all of it is finite.
+        # A chunk is filled up with copies of a real token, so that all of it is finite.
         x, chunk_labels = jax.tree.map(
-            lambda x: x[jnp.where(is_real, chunk, chunk[0])], (flat_features, labels)
+            lambda x: x[jnp.where(is_real, chunk, places[0])], (flat_features, labels)
         )
         losses, pull, diagnostic = jax.vjp(
             lambda logits: loss(logits, chunk_labels), readout(x), has_aux=True
@@ -105,7 +131,7 @@ def _loss_and_gradients(
     )
     size = min(CHUNK, real.size)
     total, diagnostics, d_readout, d_features = lax.fori_loop(
-        0, -(-count // size), lambda i, sums: add_chunk(size, i * size, sums), zeros
+        0, for_all_mapped(-(-count // size)), lambda i, sums: add_chunk(size, i * size, sums), zeros
     )
     d_readout = jax.tree.map(lambda d, x: d.astype(x.dtype), d_readout, readout)
     return (total, diagnostics.reshape(real.shape)), (d_readout, d_features.reshape(features.shape))
@@ -116,7 +142,7 @@ def _scale_gradients(gradients: Any, cotangents: tuple[Array, Array]) -> Any:
     return None, *scaled, None, None
 
 
-chunked_loss.defvjp(_loss_and_gradients, _scale_gradients)
+chunked_loss.defvjp(_by_shard, _scale_gradients)
 
 
 def token_cross_entropy(

@@ -2,15 +2,37 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from seqmix.errors import SeqmixError
 
-PARTIAL = ".partial"
+PARTIAL, _LOCK = ".partial", ".lock"
 
 Record = dict[str, Any]
+
+
+def refuse_foreign(path: Path, mark: str, kind: str) -> None:
+    """A folder is ours if it has the file `mark`, or nothing but what a kill leaves before that."""
+    names = {child.name for child in path.glob("*")}
+    if path.is_file() or (mark not in names and names - {_LOCK, mark + PARTIAL}):
+        raise SeqmixError(f"{path} exists and is not a {kind} folder. Choose another.")
+
+
+@contextmanager
+def claim_folder(path: Path, mark: str, kind: str) -> Iterator[None]:
+    refuse_foreign(path, mark, kind)
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(path / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise SeqmixError(f"Another process is writing to {path}.") from None
+    with lock:
+        yield
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -23,8 +45,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
-def write_json(path: Path, value: Any) -> None:
-    write_atomically(path, (json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode())
+def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
+    write_atomically(path, (json.dumps(value, indent=indent, ensure_ascii=False) + "\n").encode())
 
 
 def read_json(path: Path) -> Any:
@@ -48,8 +70,8 @@ class Log:
         with self.path.open("ab") as file:
             file.write(b"".join(map(_line, records)))
 
-    def keep(self, wanted: Callable[[Record], bool]) -> None:
-        write_atomically(self.path, b"".join(map(_line, filter(wanted, self.read()))))
+    def replace(self, records: Iterable[Record]) -> None:
+        write_atomically(self.path, b"".join(map(_line, records)))
 
 
 def _line(record: Record) -> bytes:

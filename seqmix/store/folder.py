@@ -1,21 +1,28 @@
 """A run folder."""
 
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-import filelock
 from pydantic import BaseModel, ValidationError
 
 from seqmix.config import Config
 from seqmix.errors import SeqmixError
-from seqmix.store.files import PARTIAL, Log, Record, read_json, write_atomically, write_json
+from seqmix.store.evidence import Evidence, read_evidence, write_evidence
+from seqmix.store.files import (
+    PARTIAL,
+    Log,
+    Record,
+    claim_folder,
+    read_json,
+    write_atomically,
+    write_json,
+)
 from seqmix.store.migrations import FORMAT, migrate
 from seqmix.store.weights import Best, read_best, write_best
 
-_MANIFEST, _LOCK = "run.json", ".lock"
+_MANIFEST, _RESULT = "run.json", "result.json"
 
 
 class Manifest(BaseModel):
@@ -36,20 +43,11 @@ class RunFolder:
     def is_run(self) -> bool:
         return (self.path / _MANIFEST).is_file()
 
-    @contextmanager
-    def claim(self) -> Iterator[None]:
-        """Become the only writer. A folder that holds anything but a run is left untouched."""
+    def claim(self) -> AbstractContextManager[None]:
+        """Become the only writer."""
         if self.is_run():
             self.manifest()
-        elif self.path.is_file() or {p.name for p in self.path.glob("*")} - _LEFT_BY_A_KILL:
-            raise SeqmixError(f"{self.path} exists and is not a run folder. Choose another.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
-        except filelock.Timeout:
-            raise SeqmixError(f"Another process is training in {self.path}.") from None
-        with lock:
-            yield
+        return claim_folder(self.path, _MANIFEST, "run")
 
     def manifest(self) -> Manifest:
         if not self.is_run():
@@ -102,21 +100,54 @@ class RunFolder:
         text = "".join(f"{line}\n" for line in lines)
         write_atomically(self.stage_path(stage) / f"{split}.txt", text.encode())
 
+    def outputs(self, stage: int, split: str) -> list[str]:
+        return (self.stage_path(stage) / f"{split}.txt").read_bytes().decode().split("\n")[:-1]
+
+    def save_evidence(self, stage: int, split: str, evidence: Evidence) -> None:
+        write_evidence(self.stage_path(stage) / f"{split}.json", evidence)
+
+    def evidence(self, stage: int, split: str) -> Evidence | None:
+        """A stage that was finished in format 1 has none."""
+        path = self.stage_path(stage) / f"{split}.json"
+        return read_evidence(path) if path.exists() else None
+
     def finish_stage(self, stage: int, result: Record) -> None:
-        write_json(self.stage_path(stage) / "result.json", result)
+        write_json(self.stage_path(stage) / _RESULT, result)
 
     def results(self) -> list[Record]:
         """The result of each stage that has finished."""
         results: list[Record] = []
-        while (path := self.stage_path(len(results)) / "result.json").exists():
+        while (path := self.stage_path(len(results)) / _RESULT).exists():
             results.append(read_json(path))
         return results
+
+    def divergence(self) -> Record | None:
+        """The line of the log that says so, if the run ended by diverging."""
+        return next((r for r in self.metrics.read()[-1:] if r["kind"] == "diverged"), None)
+
+    def is_past(self, stage: int) -> bool:
+        """Whether this stage has finished, or never will, as it or an earlier one diverged."""
+        if (self.stage_path(stage) / _RESULT).exists():
+            return True
+        record = self.divergence()
+        return record is not None and record["stage"] <= stage
 
     def rewind_logs(self, stage: int, step: int) -> None:
         """Forget what was logged after the checkpoint at `step`. At 0, the stage starts afresh."""
         last = (stage, step or -1)
         for log in (self.metrics, self.samples):
-            log.keep(lambda record: (record["stage"], record["step"]) <= last)
+            log.replace(r for r in log.read() if (r["stage"], r["step"]) <= last)
+
+    def adopt(self, donor: "RunFolder", stage: int) -> None:
+        """Copy a stage that has finished or diverged in a run that is the same up to there."""
+        result = donor.stage_path(stage) / _RESULT
+        for path in sorted(set(donor.stage_path(stage).iterdir()) - {result}):
+            write_atomically(self.stage_path(stage) / path.name, path.read_bytes())
+        for ours, theirs in ((self.samples, donor.samples), (self.metrics, donor.metrics)):
+            earlier = [record for record in ours.read() if record["stage"] < stage]
+            ours.replace(earlier + [record for record in theirs.read() if record["stage"] == stage])
+        if result.exists():
+            self.finish_stage(stage, read_json(result))
 
     def branch(self, path: str | Path, stages: int) -> None:
         """Copy the first `stages` finished stages to a new run, which can go on differently."""
@@ -131,11 +162,5 @@ class RunFolder:
             draft.save_manifest(manifest.model_copy(update={"config": config}))
             draft.save_tokenizers(self.tokenizers())
             for stage in range(stages):
-                shutil.copytree(self.stage_path(stage), draft.stage_path(stage), dirs_exist_ok=True)
-            for log in (self.metrics, self.samples):
-                shutil.copy(log.path, draft.path)
-            draft.rewind_logs(stages, 0)
+                draft.adopt(self, stage)
         draft.path.rename(branch.path)
-
-
-_LEFT_BY_A_KILL = {_LOCK, _MANIFEST + PARTIAL}

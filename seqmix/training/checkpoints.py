@@ -4,8 +4,10 @@ import logging
 import re
 import shutil
 import tempfile
+import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import jax
@@ -15,6 +17,7 @@ import orbax.checkpoint as ocp
 from seqmix.training.step import TrainState
 
 KEPT = 2  # the older one is there in case the newer is damaged
+_ONE_AT_A_TIME = threading.Lock()
 
 # Without OCDBT, Orbax warns at every save that it has no OCDBT files to merge.
 logging.getLogger("absl").addFilter(lambda record: "merge of OCDBT" not in str(record.msg))
@@ -25,43 +28,52 @@ class Checkpoints:
 
     def __init__(self, folder: Path, stage: int) -> None:
         self._folder, self._stage = folder, stage
-        # With OCDBT, a path that contains `[1]` saves but does not restore.
-        handler = ocp.PyTreeCheckpointHandler(use_ocdbt=False, use_compression=False)
-        self._orbax = ocp.Checkpointer(handler)
 
     def save(self, state: TrainState) -> None:
         leaves = jax.device_get(jax.tree.leaves(state))
         path = self._folder / f"{self._stage}-{int(state.step)}"
-        self._orbax.save(path, {"leaves": leaves, "checksum": _checksum(leaves)}, force=True)
+        with _orbax() as orbax:
+            orbax.save(path, {"leaves": leaves, "checksum": _checksum(leaves)}, force=True)
         kept = [path for _, path in self._complete()[:KEPT]]
         for path in set(self._folder.iterdir()) - set(kept):
             if re.match(r"\d+-\d+", path.name):
                 shutil.rmtree(path)
 
-    def restore(self, fresh: TrainState, warn: Callable[[str], None]) -> TrainState:
-        """This stage's latest sound state, or else `fresh`. Either leads to the same weights."""
+    def restore(
+        self, shapes: Callable[[], TrainState], warn: Callable[[str], None]
+    ) -> TrainState | None:
+        """This stage's latest sound state. An earlier one, or none, leads to the same weights."""
         for (stage, _), path in self._complete():
             if stage != self._stage:
                 continue
             try:
-                saved = self._orbax.restore(path)
+                with _orbax() as orbax:
+                    saved = orbax.restore(path)
                 # Orbax restores overwritten bytes without complaint.
                 if _checksum(saved["leaves"]) == saved["checksum"]:
-                    return jax.device_put(
-                        jax.tree.unflatten(jax.tree.structure(fresh), saved["leaves"])
-                    )
+                    return jax.tree.unflatten(jax.tree.structure(shapes()), saved["leaves"])
                 problem = "wrong checksum"
             except Exception as error:  # Orbax wraps what goes wrong in a bare Exception
                 problem = str(error).split("\n")[0][:200]
             warn(f"{path} is damaged ({problem}), so training goes on from an earlier state.")
             # Set aside, or it would count as newer than the sound ones that follow.
             shutil.move(path, tempfile.mkdtemp(prefix="damaged-", dir=self._folder))
-        return fresh
+        return None
 
     def _complete(self) -> list[tuple[tuple[int, int], Path]]:
         """The newest first."""
         names = ((re.fullmatch(r"(\d+)-(\d+)", p.name), p) for p in self._folder.glob("*"))
         return sorted((((int(n[1]), int(n[2])), path) for n, path in names if n), reverse=True)
+
+
+@contextmanager
+def _orbax() -> Iterator[ocp.Checkpointer]:
+    """Orbax would wait for the other hosts, and it numbers its operations in a global."""
+    alone = {"multiprocessing_options": ocp.options.MultiprocessingOptions(active_processes={0})}
+    # With OCDBT, a path that contains `[1]` saves but does not restore.
+    handler = ocp.PyTreeCheckpointHandler(use_ocdbt=False, use_compression=False, **alone)
+    with _ONE_AT_A_TIME:
+        yield ocp.Checkpointer(handler, **alone)
 
 
 def _checksum(leaves: list[np.ndarray]) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from seqmix.config import Config
+from seqmix.config.data import TokenizerConfig
 from seqmix.config.objectives import PolicyConfig, Prefixed, ScheduledSamplingConfig, XentConfig
 from seqmix.config.stages import StageConfig
 from seqmix.data.batches import Batcher
@@ -53,12 +54,12 @@ def fill_tokenizer(config: Config, **defaults: Any) -> Config:
     return config.model_copy(update={"data": data})
 
 
-def with_tokenizer(config: Config, train: Parallel) -> Config:
-    config = fill_tokenizer(config, kind="sentencepiece", write_unknown=False)
-    if config.data.tokenizer.kind != "sentencepiece":
-        return fill_tokenizer(config, min_count=2, max_size=50_000)
+def tokenizer_settings(given: TokenizerConfig, train: Parallel) -> TokenizerConfig:
+    settings = fill(given, kind="sentencepiece", write_unknown=False)
+    if settings.kind != "sentencepiece":
+        return fill(settings, min_count=2, max_size=50_000)
     sides = [side for side in (train.sources, train.targets) if isinstance(side, list)]
-    return fill_tokenizer(config, max_size=max(map(usual_size, sides)))
+    return fill(settings, max_size=max(map(usual_size, sides)))
 
 
 def last_reward(stages: list[StageConfig]) -> Metric:

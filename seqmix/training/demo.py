@@ -31,8 +31,8 @@ def _config(second_objective: str) -> dict[str, Any]:
     }
 
 
-def run_demo(folder: Path) -> dict[str, Run]:
-    """Write the corpus and two configs into `folder`, train them, and return the three models."""
+def write_demo(folder: Path) -> None:
+    """The corpus and two configs, unless they are there already."""
     if any(folder.glob("*")) and not (folder / _MARK).exists():
         raise SeqmixError(f"{folder} is not empty. Choose another folder for the demo.")
     if not (folder / "control.yaml").exists():
@@ -44,6 +44,10 @@ def run_demo(folder: Path) -> dict[str, Run]:
                 yaml.safe_dump(_config(objective), sort_keys=False)
             )
 
+
+def run_demo(folder: Path) -> dict[str, Run]:
+    """Train both configs in `folder`, and return the three models."""
+    write_demo(folder)
     mixer = fit(folder / "mixer.yaml", folder / "mixer")
     if not (folder / "control").exists():
         RunFolder(mixer.path).branch(folder / "control", stages=1)

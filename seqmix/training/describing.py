@@ -17,15 +17,18 @@ OPAQUE = f"{DESCRIBED}opaque"
 _IN_MEMORY = FilesConfig(source=f"{DESCRIBED}memory", target=f"{DESCRIBED}memory")
 
 
-def describe_config(config: Config) -> Config:
-    """The config with a description for each piece of a user's code, and for data in memory."""
+def describe_config(config: Config, with_ids: bool = False) -> Config:
+    """The config with a description for each piece of a user's code, and for data in memory.
+
+    `with_ids` tells opaque objects apart, for as long as this process keeps them.
+    """
 
     def walk(value: Any) -> Any:
         if isinstance(value, InMemoryConfig):
             return _IN_MEMORY
         if isinstance(value, Section):
             code = ("kind", "reward", "metric")
-            changes = {key: _describe(x) if key in code else walk(x) for key, x in value}
+            changes = {key: _describe(x, with_ids) if key in code else walk(x) for key, x in value}
             return value.model_copy(update=changes)
         return [walk(x) for x in value] if isinstance(value, list | tuple) else value
 
@@ -42,17 +45,20 @@ def opaque_parts(config: Config) -> list[str]:
     return [name for name, part in parts.items() if OPAQUE in str(part)]
 
 
-def _describe(code: Any) -> Any:
+def _describe(code: Any, with_ids: bool) -> Any:
     if isinstance(code, Mapping):  # a weighted sum, whose functions may be described alike
         described: dict[str, float] = {}
         for term, weight in code.items():
-            name = _describe(term)
+            name = _describe(term, with_ids)
             described[f"{name}#{len(described)}" if name in described else name] = weight
         return described
     if names_code(code):
         file, _, name = code.rpartition(":")
         return f"{DESCRIBED}{Path(file).name}:{name}@{digest(Path(file).read_bytes())}"
-    return code if isinstance(code, str | None) else _describe_object(code)
+    if isinstance(code, str | None):
+        return code
+    description = _describe_object(code)
+    return f"{OPAQUE}@{id(code)}" if with_ids and description == OPAQUE else description
 
 
 def _describe_object(code: Any) -> str:

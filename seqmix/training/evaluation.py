@@ -8,17 +8,21 @@ import numpy as np
 from jax import Array
 
 from seqmix.config.objectives import ReinforceConfig
+from seqmix.data.parallel import Parallel
+from seqmix.models.building import with_dropout
 from seqmix.objectives import Mixer
 from seqmix.objectives.baselines import Baseline
 from seqmix.protocol import Params, bind
 from seqmix.scoring import Score, score
+from seqmix.scoring.statistics import sentence_statistics
+from seqmix.store import Evidence, Example
 from seqmix.store.files import Record
 from seqmix.tokens import Batch, Draws
 from seqmix.training.experiment import Experiment
 from seqmix.training.objective_building import reinforce
 from seqmix.training.step import Program
 
-SAMPLES = 4
+SAMPLES, EXAMPLES = 4, 50
 
 
 def evaluate(experiment: Experiment, params: Params, split: str) -> tuple[list[str], Score]:
@@ -31,6 +35,21 @@ def evaluate(experiment: Experiment, params: Params, split: str) -> tuple[list[s
     return outputs, score(
         outputs, references, experiment.metric, settings.tokenize, settings.words, sources
     )
+
+
+def evidence(experiment: Experiment, outputs: list[str], split: str) -> Evidence:
+    held_out, settings = experiment.corpus.held_out[split], experiment.config.evaluation
+    sources, references = held_out
+    formula, (statistics,) = sentence_statistics(
+        [outputs], references, experiment.metric, settings.tokenize, settings.words, sources
+    )
+    shown = range(min(EXAMPLES, len(outputs)) if split == "valid" else 0)
+    return Evidence(formula, statistics, [_example(held_out, line) for line in shown])
+
+
+def _example(split: Parallel, line: int) -> Example:
+    source = f"row {line + 1}" if isinstance(split.sources, np.ndarray) else split.sources[line]
+    return Example(source, next(iter(split.select([line]).targets), ""))
 
 
 def draw_samples(
@@ -49,16 +68,16 @@ def draw_samples(
         return []
 
     batch = examples.pad(pairs, examples.shape(len(pairs), pairs))
-    draws, prefix = _draw(program.module, objective, params, batch, program.key, step)
+    draws, prefix = _draw(
+        program.module, program.dropout, objective, params, batch, program.key, step
+    )
     if judge := experiment.judges[stage]:
         draws = judge(draws, split, lines)
     rewards, _ = _judge(objective, draws, batch.references)
     columns = jax.tree.map(lambda x: np.asarray(x)[:, 0], (*draws.tokens, rewards, draws.cut_off))
-    is_text = not isinstance(split.sources, np.ndarray)
     return [
         {
-            "source": split.sources[line] if is_text else f"row {line + 1}",
-            "reference": split.select([line]).targets[0],
+            **_example(split, line)._asdict(),
             "sample": experiment.tokenizers.target.decode(ids[:length]),
             "prefix": int(prefix),
             "reward": float(reward),
@@ -70,9 +89,15 @@ def draw_samples(
 
 @partial(jax.jit, static_argnames="module")
 def _draw(
-    module: nn.Module, objective: Mixer, params: Params, batch: Batch, key: Array, step: int
+    module: nn.Module,
+    dropout: float | None,
+    objective: Mixer,
+    params: Params,
+    batch: Batch,
+    key: Array,
+    step: int,
 ) -> tuple[Draws, Array]:
-    model, key = bind(module, params), jax.random.fold_in(key, step)
+    model, key = bind(with_dropout(module, dropout), params), jax.random.fold_in(key, step)
     prefix = objective.curriculum.prefix(step)
     return objective.draw(model, model.encode(batch.source, key), batch.target, prefix, key), prefix
 

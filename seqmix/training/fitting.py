@@ -1,25 +1,21 @@
 """`seqmix.fit`: start a run, or take it up where it stopped."""
 
-from importlib.metadata import version
 from pathlib import Path
 
-import jax
-
-from seqmix import __version__
 from seqmix.config import ConfigLike, as_config
 from seqmix.config.models import UserModelConfig
-from seqmix.data.features import Scaler
-from seqmix.data.tokenizers import Tokenizers
+from seqmix.errors import DivergedError
 from seqmix.inference import Run, load
-from seqmix.store import Manifest, RunFolder
-from seqmix.tokens import UNKNOWN
-from seqmix.training.describing import describe_config
-from seqmix.training.experiment import Experiment
-from seqmix.training.loop import Stage
-from seqmix.training.progress import Reporter
-from seqmix.training.resuming import as_begun, refuse_changes
-
-_LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "sacrebleu", "sentencepiece", "numpy")
+from seqmix.store import RunFolder
+from seqmix.training import hosts
+from seqmix.training.hardware import describe_devices, lone_layout, start_hardware
+from seqmix.training.loop import train_together
+from seqmix.training.member import Member, claiming, vouched_parts
+from seqmix.training.progress import Callback, Reporter
+from seqmix.training.shelf import Shelf
+from seqmix.training.signals import Pause, until_done
+from seqmix.training.stage import Stage
+from seqmix.training.summary import describe_data
 
 
 def fit(
@@ -27,6 +23,7 @@ def fit(
     out: str | Path,
     *,
     progress: bool = True,
+    callback: Callback | None = None,
     same_optimizer: bool = False,
     same_model: bool = False,
     same_reward: bool = False,
@@ -40,6 +37,7 @@ def fit(
         config: The path of a YAML file, a dict of the same form, or a `Config`.
         out: A new or empty folder, or one that holds this run.
         progress: Whether to show progress on standard error.
+        callback: Gets the folder and each line of its log as that is written, for a tracker.
         same_optimizer: Your word that an optimizer whose settings cannot be seen, such as a
             ready-made transformation or a closure, is the one that the run began with. Resuming
             such a run needs it.
@@ -50,60 +48,35 @@ def fit(
         SeqmixError: For a mistake in the config, the data or the folder.
         DivergedError: If training blows up. The best weights stay loadable.
     """
-    config, folder, reporter = as_config(config), RunFolder(out), Reporter(progress)
-    tokenizers = None
-    if folder.is_run():
-        config = as_begun(config, folder.manifest().config)
-        if folder.has_tokenizers():
-            tokenizers = Tokenizers.from_stored(folder.tokenizers())
-    experiment = Experiment.prepare(config, tokenizers)
-    programs = experiment.programs()
-    vouched = {"optimizer": same_optimizer, "model": same_model, "reward": same_reward}
-    with folder.claim():
-        _describe_run(experiment, folder, [part for part, is_same in vouched.items() if is_same])
-        for line in _describe_data(experiment):
+    config, folder = as_config(config), RunFolder(out)
+    start_hardware(config.hardware)
+    layout, reporter = lone_layout(config.hardware), Reporter(progress, callback)
+    vouched = vouched_parts(same_optimizer, same_model, same_reward)
+    member = Member.prepare(config, folder, vouched, Shelf())
+
+    def train(pause: Pause) -> None:
+        for index in range(hosts.lead(lambda: len(folder.results())), len(member.programs)):
+            train_together([stage := Stage(member, index, reporter)], layout, reporter, pause)
+            if stage.has_diverged:
+                raise DivergedError(hosts.lead(lambda: _explain_divergence(folder)))
+
+    with claiming([folder]):
+        hosts.lead(member.register)
+        for line in describe_data(member.experiment):
             reporter.say(line)
-        reporter.say(f"training on {jax.devices()[0].device_kind} in {experiment.config.precision}")
-        for index in range(len(folder.results()), len(programs)):
-            Stage(experiment, folder, index, programs[index]).train(reporter)
+        precision = member.experiment.config.precision
+        reporter.say(f"training on {describe_devices(layout.devices)} in {precision}")
+        until_done(train)
     return load(out, model=config.model.kind if isinstance(config.model, UserModelConfig) else None)
 
 
-def _describe_run(experiment: Experiment, folder: RunFolder, vouched: list[str]) -> None:
-    manifest = Manifest(
-        config=describe_config(experiment.config),
-        fingerprints=experiment.fingerprints(),
-        output_limit=experiment.output_limit._asdict(),
-        versions={"seqmix": __version__} | {name: version(name) for name in _LIBRARIES},
+def _explain_divergence(folder: RunFolder) -> str:
+    record = folder.divergence()
+    assert record
+    stage = record["stage"]
+    return (
+        f"Stage {stage} diverged by update {record['step']}: {record['symptom']}. Its best "
+        f"weights, which score {folder.best(stage).score:.2f} on validation, are kept in "
+        f"{folder.path}. Lower the rate of stages.{stage}.optimizer and train into a new folder; "
+        "`start_from` can reuse these weights."
     )
-    if folder.is_run():
-        before = folder.manifest()
-        refuse_changes(str(folder.path), before, manifest, vouched)
-        manifest.versions = before.versions
-    folder.save_manifest(manifest)
-    folder.save_tokenizers(experiment.tokenizers.stored())
-
-
-def _describe_data(experiment: Experiment) -> list[str]:
-    corpus, examples, data = experiment.corpus, experiment.batcher.examples, experiment.config.data
-    dropped = {
-        "with an empty side": corpus.empty,
-        f"longer than data.max_length, {data.max_length} tokens": corpus.too_long
-        + examples.too_long,
-    }
-    lines = [f"dropped {n:,} training pairs {why}" for why, n in dropped.items() if n]
-    lines.append(
-        f"{len(examples):,} training pairs in {experiment.batcher.batches_per_epoch:,} batches, "
-        f"{len(corpus.held_out['valid'].sources):,} validation pairs"
-        + " (held out from training)"
-        * (data.valid is None)
-    )
-    for side, tokenizer in experiment.tokenizers._asdict().items():
-        if isinstance(tokenizer, Scaler):
-            lines.append(f"{side}: features of shape {tokenizer.shape}")
-            continue
-        unknown = (getattr(examples, f"{side}s").values == UNKNOWN).mean()
-        lines.append(
-            f"{side}: {len(tokenizer):,} {tokenizer.kind} symbols, {unknown:.1%} of tokens unknown"
-        )
-    return lines

@@ -14,11 +14,10 @@ from seqmix.data.parallel import Parallel
 from seqmix.data.tokenizer import Tokenizer
 from seqmix.metrics import Term
 from seqmix.objectives import Mixer
-from seqmix.objectives.health import Sums
 from seqmix.objectives.policy import sample_limit
 from seqmix.scoring.sentences import sentence_scores
 from seqmix.tokens import Batch, Draws
-from seqmix.training.step import Program, TrainState, crop, run_updates
+from seqmix.training.step import Program, TrainState, crop
 
 _UNKNOWN_TEXT = "\ufffd"  # the letters of `<unk>` could match a reference's
 
@@ -47,7 +46,7 @@ class Judge:
 
 
 @jax.jit
-def _draw(program: Program, state: TrainState, batches: Batch, buckets: Array) -> Draws:
+def draw_batches(program: Program, state: TrainState, batches: Batch, buckets: Array) -> Draws:
     """What the next update would draw from each of its batches, padded as those are."""
     objective, model = program.objective, program.model(state.params)
     assert isinstance(objective, Mixer)
@@ -63,24 +62,3 @@ def _draw(program: Program, state: TrainState, batches: Batch, buckets: Array) -
     branches = [partial(draw, shape) for shape in program.shapes]
     inputs = buckets, program.keys(state.step, len(buckets)), batches
     return lax.map(lambda x: lax.switch(x[0], branches, *x[1:]), inputs)
-
-
-def run_judged_updates(
-    judge: Judge,
-    train: Parallel,
-    lines: np.ndarray,
-    program: Program,
-    state: TrainState,
-    batches: Batch,
-    buckets: np.ndarray,
-    count: np.int32,
-) -> tuple[TrainState, Sums]:
-    """As `run_updates`, with a visit to the host in each update. A count of 0 only compiles."""
-    sums = []
-    for index in range(max(int(count), 1)):
-        batch, bucket = jax.tree.map(lambda x, i=index: x[i], (batches, buckets))
-        draws = judge(_draw(program, state, batch, bucket), train, lines[index])
-        one = jax.tree.map(lambda x: x[None], (batch._replace(draws=draws), bucket))
-        state, its_sums = run_updates(program, state, *one, np.minimum(count, np.int32(1)))
-        sums.append(its_sums)
-    return state, jax.tree.map(lambda *values: sum(values), *jax.device_get(sums))

@@ -1,150 +1,118 @@
-"""One stage of training: compiled calls, with logging, validation and saving between them."""
+"""The training loop. It takes one member, or several in step, through a stage."""
 
-import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
-from flax.traverse_util import flatten_dict
 
-from seqmix.errors import DivergedError
-from seqmix.inference.run import best_params
-from seqmix.metrics import NAMES
-from seqmix.objectives import health
+from seqmix.grouping import grouped
 from seqmix.objectives.health import Sums
-from seqmix.protocol import Params
-from seqmix.store import Best, RunFolder
 from seqmix.store.files import Record
-from seqmix.training import divergence
-from seqmix.training.checkpoints import Checkpoints
-from seqmix.training.evaluation import draw_samples, evaluate
-from seqmix.training.experiment import Experiment
-from seqmix.training.judging import run_judged_updates
+from seqmix.training import hosts
+from seqmix.training.calls import Calls
+from seqmix.training.layout import Layout
 from seqmix.training.progress import Reporter, StageReporter
-from seqmix.training.step import Program, TrainState, first_state, run_updates
+from seqmix.training.signals import Pause, Paused
+from seqmix.training.stage import Stage
+from seqmix.training.step import TrainState
 
 
-class Stage:
+def train_together(
+    stages: Sequence[Stage], layout: Layout, reporter: Reporter, pause: Pause, loops: int = 1
+) -> None:
+    """Train each stage to its end, or until it diverges, from its latest checkpoint if it has one.
+
+    `loops` is the number of such loops that run side by side, for the log.
+    """
+    if pause.is_due():
+        raise Paused
+    begun = [(stage, hosts.lead_arrays(stage.begin, stage.state_shapes)) for stage in stages]
+    # A kill between two members' saves leaves them at different updates.
+    for step, pairs in grouped(begun, lambda pair: int(pair[1].step)).items():
+        level, states = zip(*pairs, strict=True)
+        first = level[0]
+        name = f"stage {first.index} {first.settings.objective.kind}"
+        with reporter.stage(name, step, first.steps) as progress:
+            Loop(level, layout, progress, pause, loops).run(states, step)
+
+
+class Loop:
+    """A member that diverges keeps its place in the compiled call, and is ignored from then on."""
+
     def __init__(
-        self, experiment: Experiment, folder: RunFolder, index: int, program: Program
+        self,
+        stages: Sequence[Stage],
+        layout: Layout,
+        progress: StageReporter,
+        pause: Pause,
+        loops: int,
     ) -> None:
-        self.experiment, self.folder, self.index = experiment, folder, index
-        self.settings = experiment.config.stages[index]
-        self.steps = experiment.steps(index)
-        self.program = program
-        self.checkpoints = Checkpoints(folder.checkpoints, index)
-        self.best_score = folder.best(index).score if folder.has_best(index) else -math.inf
+        self._stages, self._layout, self._progress, self._pause = stages, layout, progress, pause
+        self._calls, self._members_at_once = Calls(stages, layout), loops * len(stages)
+        self._steps = stages[0].steps
+        self._validate_every = stages[0].settings.validate_every or self._steps
 
-    def train(self, reporter: Reporter) -> None:
-        """Train to the stage's end, from its latest checkpoint if it has one."""
-        state = self.checkpoints.restore(first_state(self.program, self._start()), reporter.say)
-        step, every = int(state.step), self.settings.validate_every or self.steps
-        per_call = self.experiment.config.updates_per_call
-        self._rewind(step)
-        name = f"stage {self.index} {self.settings.objective.kind}"
-        if step:
-            reporter.say(f"{name}  resuming at update {step}")
-        with reporter.stage(name, step, self.steps) as progress:
-            if step == 0:
-                self._validate(state.params, step, progress)
-            with progress.compiling():
-                state, _, _ = self._call(state, step, 0)
-            while step < self.steps:
-                end = min(_next_multiple(step, per_call), _next_multiple(step, every), self.steps)
-                state, step = self._advance(state, step, end, progress), end
-                if step % every == 0 or step == self.steps:
-                    self._validate(state.params, step, progress)
-                    self.checkpoints.save(state)
-        self._finish()
+    def run(self, states: Sequence[TrainState], step: int) -> None:
+        if step == 0:
+            self._each(self._validate, states)
+        self._inputs = self._calls.inputs(step)
+        with self._progress.compiling():
+            state, _ = self._calls.run(self._layout.stack(states), self._inputs, 0)
+        for updates in self._spans(step):
+            state = self._advance(state, updates)
+            is_validated = updates.stop % self._validate_every == 0 or updates.stop == self._steps
+            is_pausing = self._pause.is_due()
+            if is_validated or is_pausing:
+                states = self._layout.unstack(state)
+                if is_validated:
+                    self._each(self._validate, states)
+                self._each(Stage.save, states)
+            if all(stage.has_diverged for stage in self._stages):
+                return
+            if is_pausing:
+                raise Paused
+        self._each(Stage.finish)
 
-    def _start(self) -> Params:
-        if self.index == 0:
-            return self.experiment.first_params()
-        return best_params(self.folder, self.index - 1)
+    def _spans(self, step: int) -> Iterator[range]:
+        """The updates of each call. They do not depend on where training was resumed."""
+        periods = self._stages[0].experiment.config.updates_per_call, self._validate_every
+        while step < self._steps:
+            end = min(self._steps, *((step // period + 1) * period for period in periods))
+            yield range(step, end)
+            step = end
 
-    def _rewind(self, step: int) -> None:
-        self.folder.rewind_logs(self.index, step)
-        log = self.folder.metrics.read()
-        self.clock_zero = time.monotonic() - max((r["seconds"] for r in log), default=0)
-        # The stored best may come from after the checkpoint, so it cannot stand in for these.
-        self.scores = [r["score"] for r in log if (r["kind"], r["stage"]) == ("valid", self.index)]
-
-    def _call(self, state: TrainState, step: int, count: int) -> tuple[TrainState, Sums, int]:
-        """Make `count` updates. Also returns their health sums, and how many sentences they saw."""
-        batches, buckets, lines = self.experiment.batches(self.index, step)
-        run: Callable[..., tuple[TrainState, Sums]] = run_updates
-        if judge := self.experiment.judges[self.index]:
-            run = partial(run_judged_updates, judge, self.experiment.corpus.train, lines)
-        state, sums = run(self.program, state, batches, buckets, np.int32(count))
-        return state, sums, int(np.count_nonzero(batches.target.lengths[:count]))
-
-    def _advance(
-        self, state: TrainState, step: int, end: int, progress: StageReporter
-    ) -> TrainState:
-        started, count = time.monotonic(), end - step
-        state, sums, sentences = self._call(state, step, count)
-        figures = health.summarise({name: float(x) for name, x in jax.device_get(sums).items()})
-        figures["gradient_norm"] = float(sums["gradient_norm"]) / count
-        self._stop_if(divergence.in_figures(figures, len(self.experiment.tokenizers.target)), end)
-
-        figures |= self.program.optimizer.figures(end - 1)
-        figures |= self.program.objective.figures(end - 1)
+    def _advance(self, state: TrainState, updates: range) -> TrainState:
+        started = time.monotonic()
+        sentences = int(np.count_nonzero(self._inputs[0].batches.target.lengths[: len(updates)]))
+        state, sums = self._calls.run(state, self._inputs, len(updates))
+        self._inputs = self._calls.inputs(updates.stop)  # while the device is at work
+        each_sums: list[Sums] = jax.device_get(self._layout.unstack(sums))
         seconds = time.monotonic() - started
-        pace = {"sentences": sentences, "sentences_per_second": round(sentences / seconds, 1)}
-        self._log("train", end, figures | pace)
-        progress.advanced(end, sentences, seconds)
+        pace: Record = {
+            "sentences": sentences,
+            "sentences_per_second": round(sentences / seconds, 1),
+        }
+        if self._members_at_once > 1:
+            pace["members_at_once"] = self._members_at_once
+        self._each(partial(Stage.record, updates=updates, pace=pace), each_sums)
+        self._progress.advanced(updates.stop, sentences, seconds)
         return state
 
-    def _validate(self, params: Params, step: int, progress: StageReporter) -> None:
-        progress.validating()
-        outputs, score = evaluate(self.experiment, params, "valid")
-        references = self.experiment.corpus.held_out["valid"].targets
-        words, reference_words = (len(" ".join(lines).split()) for lines in (outputs, references))
-        expected = reference_words * (len(outputs) / len(references)) if references else 1
-        figures = {"score": score.score, "length_ratio": words / expected}
-        self._log("valid", step, {"metric": score.metric} | figures)
-        samples = draw_samples(self.experiment, self.index, self.program, params, step)
-        self.folder.samples.append(*({"stage": self.index, "step": step} | s for s in samples))
-        if score.score >= self.best_score:  # where the score cannot tell, trust the training
-            self.best_score = score.score
-            weights = flatten_dict(jax.device_get(params), sep="/")
-            self.folder.save_best(self.index, Best(weights, step, score.score))
-        self.scores.append(score.score)
-        progress.validated(score.metric, score.score, score.score == max(self.scores))
-        if self.experiment.metric in NAMES:  # the zero of any other score may mean nothing
-            self._stop_if(divergence.in_score(score.score, max(self.scores), len(outputs)), step)
+    def _validate(self, stage: Stage, state: TrainState) -> None:
+        self._progress.validating()
+        self._progress.validated(*stage.validate(state))
 
-    def _finish(self) -> None:
-        params = best_params(self.folder, self.index)
-        result: Record = {
-            "stage": self.index,
-            "objective": self.settings.objective.kind,
-            "steps": self.steps,
-            "best_step": self.folder.best(self.index).step,
-        }
-        for split in self.experiment.corpus.held_out:
-            outputs, score = evaluate(self.experiment, params, split)
-            self.folder.save_outputs(self.index, split, outputs)
-            result[split] = score._asdict()
-        self.folder.finish_stage(self.index, result)
+    def _each(self, action: Callable[..., None], *columns: Sequence[Any]) -> None:
+        """The leader acts for each member that is still alive, and tells the others who is."""
 
-    def _log(self, kind: str, step: int, figures: Record) -> None:
-        seconds = round(time.monotonic() - self.clock_zero, 2)
-        stamp = {"kind": kind, "stage": self.index, "step": step, "seconds": seconds}
-        self.folder.metrics.append(stamp | figures)
+        def act() -> list[bool]:
+            for stage, *arguments in zip(self._stages, *columns, strict=False):
+                if not stage.has_diverged:
+                    action(stage, *arguments)
+            return [stage.has_diverged for stage in self._stages]
 
-    def _stop_if(self, symptom: str | None, step: int) -> None:
-        if symptom:
-            self._log("diverged", step, {"symptom": symptom})
-            raise DivergedError(
-                f"Stage {self.index} diverged by update {step}: {symptom}. Its best weights, which "
-                f"score {self.best_score:.2f} on validation, are kept in {self.folder.path}. Lower "
-                f"the rate of stages.{self.index}.optimizer and train into a new folder; "
-                "`start_from` can reuse these weights."
-            )
-
-
-def _next_multiple(step: int, period: int) -> int:
-    return (step // period + 1) * period
+        for stage, has_diverged in zip(self._stages, hosts.lead(act), strict=True):
+            stage.has_diverged = has_diverged

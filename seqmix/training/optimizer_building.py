@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import numpy as np
 import optax
 from jax import Array
 
@@ -26,7 +27,8 @@ def stage_optimizer(config: Wrapping, steps: int, shapes: Params, key: str) -> O
     `key` is its place in the config, for messages.
     """
     optimizer = _build(config, steps, shapes, key)
-    if config.kind not in _CLASSICS and jax.jit(partial(_drift, shapes))(optimizer) > 0:
+    zeros = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
+    if config.kind not in _CLASSICS and _compiled_drift(zeros, optimizer) > 0:
         raise SeqmixError(f"{key} steps uphill. Does it lack a learning rate?")
     return optimizer
 
@@ -113,6 +115,9 @@ def _drift(shapes: Params, optimizer: Optimizer) -> Array:
         return state, optax.tree.sum(updates)
 
     return jax.lax.scan(step, init(ones), length=4)[1].sum()
+
+
+_compiled_drift = jax.jit(_drift)
 
 
 def _check_names(arguments: Mapping, accepted: Mapping[str, inspect.Parameter], key: str) -> None:

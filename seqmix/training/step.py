@@ -10,7 +10,9 @@ import optax
 from flax import struct
 from jax import Array, lax
 
+from seqmix.axes import shard_rows
 from seqmix.data.examples import Shape
+from seqmix.models.building import with_dropout
 from seqmix.objectives import Objective, Outcome
 from seqmix.objectives.health import Sums
 from seqmix.objectives.policy import sample_limit
@@ -27,7 +29,13 @@ class Program(struct.PyTreeNode):
     precision: str = struct.field(pytree_node=False)
     objective: Objective
     optimizer: Optimizer
-    key: Array
+    dropout: float | None  # takes the place of the module's
+    seed: int
+    stage: int
+
+    @property
+    def key(self) -> Array:
+        return jax.random.fold_in(jax.random.key(self.seed), 1 + self.stage)
 
     def model(self, params: Params) -> Model:
         """Products compute in their kernel's precision, so this one cast sets it for the step."""
@@ -35,7 +43,7 @@ class Program(struct.PyTreeNode):
         def cast(path: Any, x: Array) -> Array:
             return x.astype(self.precision) if path[-1].key == "kernel" else x
 
-        return bind(self.module, jax.tree.map_with_path(cast, params))
+        return bind(with_dropout(self.module, self.dropout), jax.tree.map_with_path(cast, params))
 
     def keys(self, step: Array, batches: int) -> Array:
         return jax.random.split(jax.random.fold_in(self.key, step), batches)
@@ -60,12 +68,8 @@ def crop(batch: Batch, shape: Shape) -> Batch:
     if draws:
         tokens = draws.tokens.crop(rows, sample_limit(shape.target))
         draws = Draws(tokens, draws.cut_off[:rows], draws.host_rewards[:rows])
-    return Batch(
-        batch.source.crop(rows, shape.source),
-        batch.target.crop(rows, shape.target),
-        batch.references.crop(rows, shape.reference),
-        draws,
-    )
+    source, target = batch.source.crop(rows, shape.source), batch.target.crop(rows, shape.target)
+    return shard_rows(Batch(source, target, batch.references.crop(rows, shape.reference), draws))
 
 
 def _gradient(

@@ -30,7 +30,7 @@ def test_an_epoch_holds_every_pair_once_and_whole(lengths, limit, epoch):
     batcher, (rows, tokens) = Batcher(examples(lengths), *limit), limit
     count, seen = batcher.batches_per_epoch, []
     assert len(batcher.shapes) <= MAX_BUCKETS
-    buckets, chosen = batcher.choose(0, 0, range(epoch * count, (epoch + 1) * count))
+    buckets, chosen = batcher.chooser(0, 0)(range(epoch * count, (epoch + 1) * count))
     for bucket, indices in zip(buckets, chosen, strict=True):
         shape = batcher.shapes[bucket]
         if rows:
@@ -46,15 +46,17 @@ def test_an_epoch_holds_every_pair_once_and_whole(lengths, limit, epoch):
 
 
 def test_the_order_follows_from_the_seed_and_the_step_alone():
-    whole = Batcher(examples(LENGTHS), 16).choose(5, 1, range(400))
-    part = Batcher(examples(LENGTHS), 16).choose(5, 1, range(250, 260))
+    whole = Batcher(examples(LENGTHS), 16).chooser(5, 1)(range(400))
+    part = Batcher(examples(LENGTHS), 16).chooser(5, 1)(range(250, 260))
     for a, b in zip(whole, part, strict=True):
         np.testing.assert_array_equal(a[250:260], b)
 
 
 def test_seeds_share_the_buckets_and_differ_in_the_rows():
     batcher = Batcher(examples(LENGTHS), 16)
-    (buckets, rows), (other_buckets, other_rows) = (batcher.choose(s, 0, range(99)) for s in (0, 1))
+    (buckets, rows), (other_buckets, other_rows) = (
+        batcher.chooser(s, 0)(range(99)) for s in (0, 1)
+    )
     np.testing.assert_array_equal(buckets, other_buckets)
     assert (rows != other_rows).mean() > 0.8
     assert (np.diff(buckets) != 0).sum() > 20  # interleaved, not one bucket after another
@@ -65,7 +67,7 @@ def test_epochs_and_stages_are_shuffled_anew(stage, epoch):
     batcher = Batcher(examples(LENGTHS), 16)
     start = epoch * batcher.batches_per_epoch
     first, later = (
-        batcher.choose(0, 0, range(50)),
-        batcher.choose(0, stage, range(start, start + 50)),
+        batcher.chooser(0, 0)(range(50)),
+        batcher.chooser(0, stage)(range(start, start + 50)),
     )
     assert (first[1] != later[1]).mean() > 0.9

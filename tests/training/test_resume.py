@@ -15,7 +15,7 @@ from seqmix.config import as_config
 from seqmix.store import RunFolder
 from seqmix.training.checkpoints import Checkpoints
 from seqmix.training.defaults import with_precision
-from seqmix.training.loop import Stage
+from seqmix.training.loop import Loop
 from tests.support import assert_same_run
 
 # Trains, and sends itself SIGKILL in place of the given call of a function.
@@ -40,13 +40,13 @@ seqmix.fit(config, out)
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(trained, config, tmp_path):
     out = tmp_path / "run [1] ä"
     for moment, left_behind in [
-        (("seqmix.training.loop:Stage", "_advance", 8), "checkpoints/0-45"),  # mid-epoch
+        (("seqmix.training.loop:Loop", "_advance", 8), "checkpoints/0-45"),  # mid-epoch
         (
             ("orbax.checkpoint:PyTreeCheckpointHandler", "finalize", 1),
             "checkpoints/0-90.*",
         ),  # mid-save
         (
-            ("seqmix.training.loop:Stage", "_advance", 11),
+            ("seqmix.training.loop:Loop", "_advance", 11),
             "stages/1/best.safetensors",
         ),  # stage change
         (("os", "fsync", 3), "metrics.jsonl.partial"),  # while a log is rewritten
@@ -72,7 +72,7 @@ def test_a_run_stopped_between_its_best_weights_and_its_first_checkpoint(
 
 def test_automatic_precision_stays_what_the_run_began_with(trained, config, tmp_path, monkeypatch):
     out = shutil.copytree(trained.path, tmp_path / "run")
-    monkeypatch.setattr("jax.devices", lambda: [Mock(platform="tpu")])
+    monkeypatch.setattr("jax.devices", lambda: [Mock(platform="tpu", device_kind="TPU")])
     assert with_precision(as_config(config | {"precision": "auto"})).precision == "bfloat16"
     assert seqmix.fit(config | {"precision": "auto"}, out).config.precision == "float32"
 
@@ -80,15 +80,15 @@ def test_automatic_precision_stays_what_the_run_began_with(trained, config, tmp_
 @pytest.fixture
 def interrupted(config, tmp_path, monkeypatch):
     """A run stopped in the middle of MIXER, after its first checkpoint."""
-    advance = Stage._advance
+    advance = Loop._advance
 
-    def interrupt(stage, state, step, *rest):
-        if (stage.index, step) == (1, 30):
+    def interrupt(loop, state, updates):
+        if updates == range(30, 40) and loop._steps == 40:
             raise KeyboardInterrupt
-        return advance(stage, state, step, *rest)
+        return advance(loop, state, updates)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Stage, "_advance", interrupt)
+        patch.setattr(Loop, "_advance", interrupt)
         seqmix.fit(config, tmp_path / "run", progress=False)
     return tmp_path / "run"
 

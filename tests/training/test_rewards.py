@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pytest
 from sacrebleu.metrics import BLEU
 
@@ -12,12 +11,16 @@ from seqmix import SeqmixError
 from seqmix.config import as_config
 from seqmix.data.lines import read_lines
 from seqmix.store import RunFolder
+from seqmix.training.calls import Calls
 from seqmix.training.defaults import with_evaluation
 from seqmix.training.describing import OPAQUE, describe_config
-from seqmix.training.experiment import Experiment
-from seqmix.training.judging import run_judged_updates
+from seqmix.training.layout import Layout
+from seqmix.training.member import Member
+from seqmix.training.progress import Reporter
 from seqmix.training.resuming import as_begun
-from seqmix.training.step import first_state, run_updates
+from seqmix.training.shelf import Shelf
+from seqmix.training.stage import Stage
+from seqmix.training.step import first_state
 from tests.toy import assert_trees_close
 
 LONGEST = 3
@@ -45,13 +48,10 @@ def test_a_python_reward_makes_the_updates_of_its_equal_on_the_device(trained, c
         stage = {"objective": objective, "optimizer": {"kind": "sgd", "learning_rate": 1}}
         few = {side: lines[:64] for side, lines in lists.items()}
         settings = {"start_from": trained.path, "stages": [stage | {"accumulate": 2}]}
-        experiment = Experiment.prepare(as_config(config | settings | {"data": {"train": few}}))
-        (program,), (judge,) = experiment.programs(), experiment.judges
-        batches, buckets, lines = experiment.batches(0, 0)
-        call = program, first_state(program, trained.params), batches, buckets, np.int32(3)
-        if judge:
-            return run_judged_updates(judge, experiment.corpus.train, lines, *call)
-        return run_updates(*call)
+        checked = as_config(config | settings | {"data": {"train": few}})
+        member = Member.prepare(checked, RunFolder("unused"), [], Shelf())
+        calls = Calls([Stage(member, 0, Reporter(False))], Layout())
+        return calls.run(first_state(member.programs[0], trained.params), calls.inputs(0), 3)
 
     lists = {side: read_lines(Path(path)) for side, path in config["data"]["train"].items()}
     (state, sums), (expected, expected_sums) = (

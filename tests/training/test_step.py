@@ -15,7 +15,7 @@ from tests.toy import assert_trees_close
 def call_of(config, stage):
     experiment = Experiment.prepare(as_config(config))
     program = experiment.programs()[stage]
-    batches, buckets, _ = experiment.batches(stage, 0)
+    batches, buckets, _ = experiment.feed(stage)(0)
     return program, first_state(program, experiment.first_params()), batches, buckets
 
 
@@ -41,7 +41,7 @@ def test_updates_equal_plain_optax_on_the_whole_padded_batch(config):
     def plain_update(params, moments, batch, step):
         (key,) = jax.random.split(jax.random.fold_in(program.key, step), 1)
         gradient = jax.grad(
-            lambda p: program.objective.loss(bind(program.module, p), None, batch, key, step)[0]
+            lambda p: program.objective.loss(program.model(p), None, batch, key, step)[0]
         )(params)
         updates, moments = oracle.update(gradient, moments)
         return optax.apply_updates(params, updates), moments
@@ -68,7 +68,7 @@ def test_mixer_in_bfloat16_keeps_float32_state_and_follows_the_float32_gradient(
         state, sums = run_updates(*call_of(config | {"precision": precision}, 1), np.int32(1))
         assert {x.dtype.name for x in jax.tree.leaves(state)} == {"float32", "int32", "bool"}
         assert sums["samples"] > 0
-        assert state.objective.baseline.started and state.objective.baseline.params["kernel"].any()
+        assert state.objective.baseline.started and state.objective.baseline.params["bias"]
         return optax.tree.get(state.optimizer, "mean")
 
     rough, exact = first_moment("bfloat16"), first_moment("float32")

@@ -1,0 +1,188 @@
+"""From a config's `sweep` key to the config of each member."""
+
+import itertools
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seqmix.config.code import digest
+from seqmix.config.overrides import opened, with_value
+from seqmix.config.reading import ConfigLike, check, overridden, read_values
+from seqmix.config.schema import Config
+from seqmix.errors import SeqmixError
+
+MAX_MEMBERS = 10_000
+_LONGEST_NAME = 120  # in bytes
+
+Grid = dict[str, list[Any]]
+
+
+class Point(NamedTuple):
+    name: str  # of its folder
+    arm: str | None
+    settings: dict[str, Any]  # its values of the grid's keys, as numbers or text
+    config: Config
+
+
+class Sweep(NamedTuple):
+    points: list[Point]
+    slurm: dict[str, Any]
+
+
+class _Arm(NamedTuple):
+    name: str | None
+    overrides: dict[str, Any]
+    grid: Grid
+
+
+def read_sweep(
+    config: ConfigLike, overrides: Sequence[str] = (), over: Mapping[str, Any] | None = None
+) -> Sweep:
+    """`over` takes the place of the config's `sweep`."""
+    if isinstance(config, str | Path):
+        source, values = str(config), read_values(Path(config), overrides)
+        home = f"{Path(config).parent.absolute()}/"
+    else:
+        source, values = "config", overridden(opened(config), overrides)
+        home = f"{Path.cwd()}/"
+    arms = _arms(over or values.get("sweep"), source)
+    _refuse_overruled(overrides, arms)
+    if (count := sum(math.prod(map(len, arm.grid.values())) for arm in arms)) > MAX_MEMBERS:
+        raise SeqmixError(f"{source}: the sweep has {count:,} members, of {MAX_MEMBERS:,} at most.")
+
+    short = short_keys([key for arm in arms for key in arm.grid])
+    points = []
+    for arm in arms:
+        for chosen in _combinations(arm):
+            settings = {key: _label(value, home) for key, value in chosen.items()}
+            parts = [f"{short[key]}={value}" for key, value in settings.items()]
+            name = ",".join(filter(None, [arm.name, *parts]))
+            changed = _changed(values, arm.overrides | chosen)
+            points.append(Point(name, arm.name, settings, check(changed, f"{source}, {name}")))
+    return Sweep(_with_folder_names(points), _section(values.get("slurm"), "slurm"))
+
+
+def short_keys(keys: Sequence[str]) -> dict[str, str]:
+    """For each dotted key, its shortest ending that no other has."""
+
+    def endings(key: str) -> list[str]:
+        parts = key.split(".")
+        starts = [i for i, part in enumerate(parts) if part != "kind" or i == 0]
+        return [".".join(parts[i:]) for i in reversed(starts)]
+
+    uses = Counter(ending for key in set(keys) for ending in endings(key))
+    return {key: next((x for x in endings(key) if uses[x] == 1), key) for key in keys}
+
+
+def _arms(sweep: Any, source: str) -> list[_Arm]:
+    sweep = _section(sweep, "sweep")
+    named = _section(sweep.pop("arms", None), "sweep.arms")
+    grid, arms = _grid(sweep, "sweep"), []
+    for name, overrides in named.items():
+        overrides = _section(overrides, f"sweep.arms.{name}")
+        key = f"sweep.arms.{name}.sweep"
+        own = _grid(_section(overrides.pop("sweep", None), key), key)
+        inherited = {key: values for key, values in grid.items() if key not in overrides}
+        arms.append(_Arm(name, overrides, inherited | own))
+    if not grid and not arms:
+        raise SeqmixError(
+            f"{source}: there is nothing to sweep. Add a grid, as in `sweep: {{seed: [0, 1, 2]}}`."
+        )
+    arms = arms or [_Arm(None, {}, grid)]
+    for key in (key for arm in arms for key in arm.overrides | arm.grid):
+        if key.split(".")[0] in ("hardware", "slurm", "sweep", "arms"):
+            raise SeqmixError(f"{source}: {key} holds for the whole sweep, and cannot be swept.")
+    return arms
+
+
+def _section(value: Any, key: str) -> dict[str, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise SeqmixError(f"{key}: expected keys and values, not {value!r}.")
+    return {str(name): child for name, child in (value or {}).items()}
+
+
+def _grid(section: dict[str, Any], place: str) -> Grid:
+    """With the seed last, so that the seeds of one setting are neighbours."""
+    grid = {}
+    for key in sorted(section, key=lambda key: key == "seed"):
+        values = section[key].tolist() if hasattr(section[key], "tolist") else section[key]
+        if values is None:
+            continue
+        if type(values) not in (list, tuple, range) or not values:
+            raise SeqmixError(
+                f"{place}.{key}: expected a list of values, not {values!r}. A sweep's keys are "
+                "dotted, as in `model.width: [64, 128]`, and named arms go under `arms`."
+            )
+        if len(values) > MAX_MEMBERS:
+            raise SeqmixError(f"{place}.{key}: a sweep has {MAX_MEMBERS:,} members at most.")
+        grid[key] = [x.item() if hasattr(x, "item") else x for x in values]
+        label, count = Counter(repr(_label(x)) for x in grid[key]).most_common(1)[0]
+        if count > 1:
+            raise SeqmixError(
+                f"{place}.{key}: {label} is there twice. Objects that look alike need named arms."
+            )
+    return grid
+
+
+def _refuse_overruled(overrides: Sequence[str], arms: list[_Arm]) -> None:
+    for dotted in (override.partition("=")[0] for override in overrides):
+        for key in (key for arm in arms for key in arm.grid):
+            if f"{dotted}.".startswith(f"{key}."):
+                raise SeqmixError(
+                    f"{dotted}: the sweep sets {key}, so this would have no effect. To change its "
+                    f"values, write 'sweep.{key}=[...]'."
+                )
+
+
+def _combinations(arm: _Arm) -> Iterator[dict[str, Any]]:
+    """A key inside something that is set to null, such as a dropped stage, does not count."""
+    seen = set()
+    for values in itertools.product(*arm.grid.values()):
+        chosen = dict(zip(arm.grid, values, strict=True))
+        dropped = tuple(f"{key}." for key, x in (arm.overrides | chosen).items() if x is None)
+        chosen = {key: value for key, value in chosen.items() if not key.startswith(dropped)}
+        if (identity := tuple((key, id(value)) for key, value in chosen.items())) not in seen:
+            seen.add(identity)
+            yield chosen
+
+
+def _changed(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    for dotted in sorted(changes, key=lambda key: key.count(".")):  # the more specific key wins
+        values = with_value(values, dotted, changes[dotted])
+    if isinstance(stages := values["stages"], list):
+        values = values | {"stages": [stage for stage in stages if stage is not None]}
+    return values
+
+
+def _label(value: Any, home: str = "") -> Any:
+    """Paths are shown from `home`, so that moving a project renames nothing."""
+    if isinstance(value, Mapping):
+        pairs = (f"{_label(key, home)}: {_label(x, home)}" for key, x in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if type(value) in (list, tuple):
+        return f"[{', '.join(str(_label(x, home)) for x in value)}]"
+    if isinstance(value, str | Path):
+        return str(value).removeprefix(home)
+    if isinstance(value, bool | None):
+        return json.dumps(value)
+    if isinstance(value, int | float):
+        return value
+    return getattr(value, "__name__", type(value).__name__)
+
+
+def _with_folder_names(points: list[Point]) -> list[Point]:
+    """A name that a shell or a file system might trip over is made plain, and gets a hash."""
+    uses = Counter(point.name.casefold() for point in points)
+
+    def folder_name(point: Point) -> str:
+        plain = re.sub(r"[^\w.,=+-]+", "_", point.name).strip(".-")
+        plain = plain.encode()[:_LONGEST_NAME].decode(errors="ignore")
+        if plain and plain == point.name and uses[plain.casefold()] == 1:
+            return plain
+        return f"{plain}_{digest(repr((point.arm, point.settings)).encode())[:8]}"
+
+    return [point._replace(name=folder_name(point)) for point in points]

@@ -1,0 +1,39 @@
+"""A run's log as lines to draw, across its stages."""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmix.grouping import grouped
+from seqmix.reports.members import Member
+
+_MOST_POINTS = 300  # in a line
+
+
+class Line(NamedTuple):
+    stage: int
+    updates: np.ndarray  # since the run began
+    seconds: np.ndarray  # spent on those updates
+    values: np.ndarray
+
+
+def lines(member: Member, kind: str, figure: str) -> list[Line]:
+    """One for each stage that logs the figure."""
+    starts, seconds, points = [0, *accumulate(x["steps"] for x in member.results)], 0.0, []
+    for record in member.log:
+        if record["kind"] == "train":  # a call's time is shared by the members that it served
+            pace = max(record["sentences_per_second"], 0.05) * record.get("members_at_once", 1)
+            seconds += record["sentences"] / pace
+        if record["kind"] == kind and figure in record:
+            stage = record["stage"]
+            points.append((stage, starts[stage] + record["step"], seconds, record[figure]))
+    return [
+        Line(stage, *_thinned(np.array(its))[:, 1:].T)
+        for stage, its in grouped(points, lambda point: point[0]).items()
+    ]
+
+
+def _thinned(points: np.ndarray) -> np.ndarray:
+    parts = np.array_split(points, min(len(points), _MOST_POINTS))
+    return np.array([part.mean(0) for part in parts])

@@ -1,0 +1,150 @@
+"""The page's figures, as SVG. The page names the arms, by these colours."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable
+from itertools import cycle
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from seqmix.grouping import grouped
+from seqmix.reports.arms import Arm
+from seqmix.reports.curves import Line, lines
+from seqmix.reports.table import Table
+from seqmix.tables import printable
+
+# Readers with colour blindness can tell these apart.
+_OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_COLOURS = (*_OKABE_ITO, "#882255", "#999933", "#332288", "#111111")
+_BASELINE, _INK = "#7b8490", "#3d4450"
+_HEALTH = (
+    "cross_entropy",
+    "reward",
+    "entropy",
+    "advantage_spread",
+    "explained_variance",
+    "length_ratio",
+    "cut_off_share",
+    "gradient_norm",
+    "learning_rate",
+)
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "seqmix",
+    "text.parse_math": False,
+    "font.size": 9.5,
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "axes.formatter.useoffset": False,
+    "axes.edgecolor": "#c3c8d0",
+    "grid.color": "#eceef1",
+} | dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _INK)
+
+Panel = Callable[[Axes], None]
+
+
+def colours(table: Table) -> dict[Arm, str]:
+    others = dict(zip((x for x in table.arms if x is not table.baseline), cycle(_COLOURS)))
+    return {arm: others.get(arm, _BASELINE if others else _COLOURS[0]) for arm in table.arms}
+
+
+def learning_curves(table: Table) -> str:
+    """The whole run, and where there are several stages, a closer look at those after the first."""
+    drawn = _lines(table, "valid", "score")
+    later = {arm: [line for line in its if line.stage] for arm, its in drawn.items()}
+
+    def panel(title: str, shown: dict[Arm, list[Line]], x: str) -> Panel:
+        label = "updates" if x == "updates" else "seconds of training"
+        return _panel(table, shown, x, title=title, xlabel=label, ylabel=f"valid {table.metric}")
+
+    views = {"The whole run": drawn} | (
+        {"After the first stage": later} if any(later.values()) else {}
+    )
+    return _svg([panel(*view, x) for view in views.items() for x in ("updates", "seconds")], 2, 3.0)
+
+
+def health_curves(table: Table) -> str:
+    drawn = {figure.replace("_", " "): _lines(table, "train", figure) for figure in _HEALTH}
+    shown = {title: its for title, its in drawn.items() if any(its.values())}
+    return _svg([_panel(table, its, "updates", title=x) for x, its in shown.items()], 3, 2.1)
+
+
+def rate_curves(table: Table) -> str | None:
+    def panel(key: str) -> Panel:
+        def draw(axes: Axes) -> None:
+            arms = {arm: x for arm, x in colours(table).items() if key in arm.rates()}
+            rates = sorted({x.values[key] for arm in arms for x in arm.rates()[key]})
+            axes.set(xscale="log" if rates[0] > 0 else "linear")
+            for place, (arm, colour) in enumerate(arms.items()):
+                _draw_rates(axes, arm, key, colour, floor=0.04 + 0.05 * place)
+            ticks = rates[:: math.ceil(len(rates) / 8)]
+            axes.set_xticks(ticks, [f"{rate:.3g}" for rate in ticks])
+            axes.xaxis.set_minor_locator(NullLocator())
+            axes.set(xlabel=printable(key), ylabel=f"valid {table.metric}")
+            axes.margins(0.08, 0.2)
+
+        return draw
+
+    keys = dict.fromkeys(key for arm in table.arms for key in arm.rates())
+    return _svg([panel(key) for key in keys], min(len(keys), 2), 3.2) if keys else None
+
+
+def _draw_rates(axes: Axes, arm: Arm, key: str, colour: str, floor: float) -> None:
+    line = arm.rates()[key]
+    means = [setting.mean("valid") if setting.finished else math.nan for setting in line]
+    axes.plot([setting.values[key] for setting in line], means, "o-", color=colour, ms=4, lw=1.8)
+    for setting, mean in zip(line, means, strict=True):
+        rate, scores = setting.values[key], [x.score("valid") for x in setting.finished.values()]
+        axes.plot([rate] * len(scores), scores, ".", color=colour, alpha=0.35, mew=0, ms=8)
+        if setting.diverged:
+            axes.plot(rate, floor, "x", color=colour, mew=2, transform=axes.get_xaxis_transform())
+        if setting is arm.chosen and setting.finished:
+            axes.plot(rate, mean, "o", color=colour, ms=12, mfc="none", mew=1.5)
+            if key in arm.edges():
+                place: dict[str, Any] = {"xytext": (0, 10), "textcoords": "offset points"}
+                axes.annotate("at the edge", (rate, mean), ha="center", color=colour, **place)
+
+
+def _lines(table: Table, kind: str, figure: str) -> dict[Arm, list[Line]]:
+    return {
+        arm: [line for member in arm.chosen.members for line in lines(member, kind, figure)]
+        for arm in table.arms
+    }
+
+
+def _panel(table: Table, drawn: dict[Arm, list[Line]], x: str, **labels: str) -> Panel:
+    """A faint line for each seed, and their mean over the updates that all have made."""
+
+    def draw(axes: Axes) -> None:
+        for arm, colour in colours(table).items():
+            for seeds in grouped(drawn[arm], lambda line: line.stage).values():
+                points = [np.c_[getattr(line, x), line.values] for line in seeds]
+                for its in points:
+                    axes.plot(*its.T, color=colour, lw=0.7, alpha=0.3)
+                mean = np.mean([its[: min(map(len, points))] for its in points], 0)
+                axes.plot(*mean.T, color=colour, lw=1.7, marker="." * (len(mean) == 1))
+        axes.set(**{name: printable(text) for name, text in labels.items()})
+
+    return draw
+
+
+def _svg(panels: list[Panel], across: int, height: float) -> str:
+    down, text = math.ceil(len(panels) / across), io.StringIO()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser picks the font
+        figure = Figure((10 if across > 1 else 6.5, height * max(down, 1)), layout="constrained")
+        for place, panel in enumerate(panels, 1):
+            panel(figure.add_subplot(down, across, place))
+        figure.savefig(text, format="svg", metadata={"Date": None})
+    return text.getvalue()

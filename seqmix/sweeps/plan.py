@@ -1,0 +1,117 @@
+"""The members of a sweep, and which of their stages are one and the same."""
+
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from seqmix.config import Config
+from seqmix.config.difference import settings
+from seqmix.config.sweep import Point
+from seqmix.data.tokenizers import Tokenizers
+from seqmix.errors import SeqmixError
+from seqmix.grouping import grouped
+from seqmix.metrics import name_of
+from seqmix.store import Entry, RunFolder, SweepFolder
+from seqmix.training.describing import describe_config
+from seqmix.training.member import Member
+from seqmix.training.shelf import Shelf
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class SharedStage:
+    """A stage of the members that agree up to its end. One trains it, and the others copy it."""
+
+    index: int
+    members: list[Member]
+    outsiders: list[RunFolder]  # runs of an earlier grid that agree too
+
+    @property
+    def steps(self) -> int:
+        return self.members[0].experiment.steps(self.index)
+
+    def donor(self) -> RunFolder | None:
+        """A folder in which it has come to its end."""
+        folders = *(member.folder for member in self.members), *self.outsiders
+        return next((folder for folder in folders if folder.is_past(self.index)), None)
+
+    def trainer(self) -> int:
+        """The place of the member that has begun it, if one has."""
+        begun = [member.folder.has_best(self.index) for member in self.members]
+        return begun.index(max(begun))
+
+
+class Plan:
+    """Making one finds the mistakes of every member, and writes nothing."""
+
+    def __init__(
+        self, points: Sequence[Point], folder: SweepFolder, vouched: Collection[str]
+    ) -> None:
+        folder.check()
+        self.points, self.folder, shelf = points, folder, Shelf()
+        self.members = [self._prepare(point, vouched, shelf) for point in points]
+        _refuse_unlike_metrics(points, self.members)
+
+    @cached_property
+    def stages(self) -> list[list[SharedStage]]:
+        """For each index, its distinct stages."""
+        described = {
+            member: _describe(
+                describe_config(member.experiment.config, with_ids=True),
+                member.manifest.fingerprints,
+                member.experiment.tokenizers,
+            )
+            for member in self.members
+        }
+        members, outsiders = _by_stage(described), _by_stage(self._outsiders())
+        stages = [SharedStage(key[0], its, outsiders.get(key, [])) for key, its in members.items()]
+        return list(grouped(stages, lambda stage: stage.index).values())
+
+    def save_entries(self) -> None:
+        self.folder.save_entries(Entry(x.name, x.arm, x.settings) for x in self.points)
+
+    def _prepare(self, point: Point, vouched: Collection[str], shelf: Shelf) -> Member:
+        try:
+            member = Member.prepare(point.config, self.folder.run(point.name), vouched, shelf)
+        except SeqmixError as error:
+            raise SeqmixError(f"{point.name}: {error}") from error
+        member.checked_manifest()
+        return member
+
+    def _outsiders(self) -> dict[RunFolder, list[Hashable]]:
+        ours = {member.folder.path for member in self.members}
+        found = {}
+        for run in self.folder.runs():
+            if run.path not in ours and run.has_tokenizers():
+                manifest, tokenizers = run.manifest(), Tokenizers.from_stored(run.tokenizers())
+                found[run] = _describe(manifest.config, manifest.fingerprints, tokenizers)
+        return found
+
+
+def _by_stage(runs: dict[T, list[Hashable]]) -> dict[tuple[int, Hashable], list[T]]:
+    pairs = [(run, stage) for run, stages in runs.items() for stage in enumerate(stages)]
+    return {key: [run for run, _ in its] for key, its in grouped(pairs, lambda x: x[1]).items()}
+
+
+def _describe(
+    config: Config, fingerprints: dict[str, str], tokenizers: Tokenizers
+) -> list[Hashable]:
+    """For each stage, all that its weights and scores depend on."""
+    data = frozenset(fingerprints.items()), tokenizers.digest()
+    return [(data, frozenset(settings(config, 1 + i).items())) for i in range(len(config.stages))]
+
+
+def _refuse_unlike_metrics(points: Sequence[Point], members: Sequence[Member]) -> None:
+    """The default follows the reward, so an arm and its control could be judged differently."""
+    defaults = {
+        name_of(member.experiment.config.evaluation.metric)
+        for point, member in zip(points, members, strict=True)
+        if point.config.evaluation.metric is None
+    }
+    if len(defaults) > 1:
+        raise SeqmixError(
+            f"By default the members would be validated on {' and '.join(sorted(defaults))}, and "
+            "could not be compared. Set evaluation.metric."
+        )

@@ -1,0 +1,136 @@
+"""`seqmix.sweep`: train each distinct stage once, and hand it to the members that share it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from seqmix.config import ConfigLike
+from seqmix.config.sweep import read_sweep
+from seqmix.reports import Report, read_report
+from seqmix.store import SweepFolder
+from seqmix.store.files import Record
+from seqmix.sweeps.packing import Group, pack
+from seqmix.sweeps.plan import Plan, SharedStage
+from seqmix.sweeps.progress import SweepProgress
+from seqmix.training import hosts
+from seqmix.training.hardware import describe_devices, start_hardware
+from seqmix.training.loop import train_together
+from seqmix.training.member import claiming, vouched_parts
+from seqmix.training.progress import Callback, Reporter
+from seqmix.training.signals import Pause, until_done
+from seqmix.training.stage import Stage
+from seqmix.training.summary import describe_data
+
+
+def sweep(
+    config: ConfigLike,
+    out: str | Path,
+    over: Mapping[str, Any] | None = None,
+    *,
+    overrides: Sequence[str] = (),
+    progress: bool = True,
+    callback: Callback | None = None,
+    same_optimizer: bool = False,
+    same_model: bool = False,
+    same_reward: bool = False,
+) -> Report:
+    """Train every member of a sweep into the folder `out`, and return the report.
+
+    The same call again resumes, and a wider grid trains only what is new. A member that diverges
+    is recorded as such, and the others go on. The keywords after `overrides` are those of `fit`.
+
+    Args:
+        config: As for `fit`, with a `sweep` key.
+        out: A new or empty folder, or one that holds this sweep.
+        over: Takes the place of the `sweep` key, as in `{"seed": range(3)}`.
+        overrides: As on the command line, `dotted.key=value`.
+    """
+    points, _ = read_sweep(config, overrides, over)
+    start_hardware(points[0].config.hardware)
+    plan = Plan(points, SweepFolder(out), vouched_parts(same_optimizer, same_model, same_reward))
+    with claiming([plan.folder]):
+        hosts.lead(plan.save_entries)
+        train_plan(plan, progress, callback)
+    return read_report(out)
+
+
+def train_plan(plan: Plan, is_visible: bool, callback: Callback | None) -> None:
+    def tell(folder: Path, record: Record) -> None:
+        progress(folder, record)
+        if callback:
+            callback(folder, record)
+
+    def train(pause: Pause) -> None:
+        for stages in plan.stages:
+            _train_stages(stages, reporter, pause)
+
+    reporter = Reporter(is_visible, tell, shows_stages=False)
+    for member in plan.members:
+        with claiming([member.folder]):
+            hosts.lead(member.register)
+    for line in describe_data(plan.members[0].experiment):
+        reporter.say(line)
+    with reporter.bar("sweep") as bar:
+        progress = SweepProgress(plan, reporter, bar)
+        until_done(train)
+
+
+def _train_stages(shared: list[SharedStage], reporter: Reporter, pause: Pause) -> None:
+    """All of them have the same index."""
+    trainers = hosts.lead(lambda: [_settle(stage, reporter) for stage in shared])
+    waiting = {
+        stage: Stage(stage.members[place], stage.index, reporter)
+        for stage, place in zip(shared, trainers, strict=True)
+        if place is not None
+    }
+    if not waiting:
+        return
+    experiment = shared[0].members[0].experiment
+    groups, threads = pack(list(waiting.values()), experiment.config.hardware)
+    layout = max((group.layout for group in groups), key=lambda layout: layout.size)
+    reporter.say(
+        f"stage {shared[0].index}: {len(waiting)} to train, {threads * layout.size} at a time, "
+        f"on {describe_devices(layout.devices)} in {experiment.config.precision}"
+    )
+    train = partial(_train_group, reporter=reporter, pause=pause, threads=threads)
+    if threads == 1:
+        for group in groups:
+            train(group)
+    else:
+        _in_threads(train, groups, threads, pause)
+    hosts.lead(lambda: [_settle(stage, reporter) for stage in waiting])
+
+
+def _settle(stage: SharedStage, reporter: Reporter) -> int | None:
+    """Copy the stage to the members that lack it. If none has it, say which is to train it."""
+    if not (donor := stage.donor()):
+        return stage.trainer()
+    for folder in (member.folder for member in stage.members):
+        if not folder.is_past(stage.index):
+            with folder.claim():
+                folder.adopt(donor, stage.index)
+            reporter.replay(folder, stage.index)
+    return None
+
+
+def _train_group(group: Group, reporter: Reporter, pause: Pause, threads: int) -> None:
+    with claiming(stage.folder for stage in group.stages):
+        # A second Slurm job for the same members may have been here in the meantime.
+        is_past = hosts.lead(lambda: [x.folder.is_past(x.index) for x in group.stages])
+        stages = [stage for stage, past in zip(group.stages, is_past, strict=True) if not past]
+        train_together(stages, group.layout, reporter, pause, threads)
+
+
+def _in_threads(
+    train: Callable[[Group], None], groups: list[Group], threads: int, pause: Pause
+) -> None:
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            for future in as_completed([pool.submit(train, group) for group in groups]):
+                future.result()
+        except BaseException:
+            pause.is_cancelled = True  # the others save and stop
+            pool.shutdown(cancel_futures=True)
+            raise

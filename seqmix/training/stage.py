@@ -1,0 +1,112 @@
+"""One member's stage, between the compiled calls: its log, its validations and its checkpoints."""
+
+import math
+import time
+
+import jax
+from flax.traverse_util import flatten_dict
+
+from seqmix.inference.run import best_params
+from seqmix.metrics import NAMES
+from seqmix.objectives import health
+from seqmix.objectives.health import Sums
+from seqmix.store import Best
+from seqmix.store.files import Record
+from seqmix.training import divergence
+from seqmix.training.checkpoints import Checkpoints
+from seqmix.training.evaluation import draw_samples, evaluate, evidence
+from seqmix.training.member import Member
+from seqmix.training.progress import Reporter
+from seqmix.training.step import TrainState, first_state
+
+
+class Stage:
+    def __init__(self, member: Member, index: int, reporter: Reporter) -> None:
+        self.experiment, self.folder, self.index = member.experiment, member.folder, index
+        self.program, self.settings = member.programs[index], member.experiment.config.stages[index]
+        self.steps = self.experiment.steps(index)
+        self.member, self.has_diverged = member, False
+        self._reporter = reporter
+        self._checkpoints = Checkpoints(self.folder.checkpoints, index)
+
+    def state_shapes(self) -> TrainState:
+        return jax.eval_shape(first_state, self.program, self.experiment.param_shapes)
+
+    def begin(self) -> TrainState:
+        """The latest checkpoint, or else the first state. On the host, to spare the device."""
+        state = self._checkpoints.restore(self.state_shapes, self._reporter.say)
+        if state is None:
+            earlier = self.index - 1
+            params = (
+                best_params(self.folder, earlier) if self.index else self.experiment.first_params()
+            )
+            state = jax.device_get(first_state(self.program, params))
+        folder = self.folder
+        folder.rewind_logs(self.index, int(state.step))
+        log = folder.metrics.read()
+        self._clock_zero = time.monotonic() - max((r["seconds"] for r in log), default=0)
+        self._best_score = (
+            folder.best(self.index).score if folder.has_best(self.index) else -math.inf
+        )
+        # The stored best may come from after the checkpoint, so it cannot stand in for these.
+        self._scores = [r["score"] for r in log if (r["kind"], r["stage"]) == ("valid", self.index)]
+        return state
+
+    def record(self, sums: Sums, updates: range, pace: Record) -> None:
+        figures = health.summarise({name: float(x) for name, x in sums.items()})
+        figures["gradient_norm"] = float(sums["gradient_norm"]) / len(updates)
+        if symptom := divergence.in_figures(figures, len(self.experiment.tokenizers.target)):
+            return self._diverge(symptom, updates.stop)
+        figures |= self.program.optimizer.figures(updates[-1])
+        figures |= self.program.objective.figures(updates[-1])
+        self._log("train", updates.stop, figures | pace)
+
+    def validate(self, state: TrainState) -> tuple[str, float, bool]:
+        """Returns the metric, the score, and whether that is the best so far."""
+        step, params = int(state.step), jax.device_put(state.params)
+        outputs, score = evaluate(self.experiment, params, "valid")
+        references = self.experiment.corpus.held_out["valid"].targets
+        words, reference_words = (len(" ".join(lines).split()) for lines in (outputs, references))
+        expected = reference_words * (len(outputs) / len(references)) if references else 1
+        figures = {"score": score.score, "length_ratio": words / expected}
+        self._log("valid", step, {"metric": score.metric} | figures)
+        samples = draw_samples(self.experiment, self.index, self.program, params, step)
+        self.folder.samples.append(*({"stage": self.index, "step": step} | s for s in samples))
+        if score.score >= self._best_score:  # where the score cannot tell, trust the training
+            self._best_score = score.score
+            weights = flatten_dict(jax.device_get(params), sep="/")
+            self.folder.save_best(self.index, Best(weights, step, score.score))
+        self._scores.append(score.score)
+        symptom = divergence.in_score(score.score, max(self._scores), len(outputs))
+        if symptom and self.experiment.metric in NAMES:  # any other score's zero may mean nothing
+            self._diverge(symptom, step)
+        return score.metric, score.score, score.score == max(self._scores)
+
+    def save(self, state: TrainState) -> None:
+        self._checkpoints.save(state)
+
+    def finish(self) -> None:
+        params = best_params(self.folder, self.index)
+        result: Record = {
+            "stage": self.index,
+            "objective": self.settings.objective.kind,
+            "steps": self.steps,
+            "best_step": self.folder.best(self.index).step,
+        }
+        for split in self.experiment.corpus.held_out:
+            outputs, score = evaluate(self.experiment, params, split)
+            self.folder.save_outputs(self.index, split, outputs)
+            self.folder.save_evidence(self.index, split, evidence(self.experiment, outputs, split))
+            result[split] = score._asdict()
+        self.folder.finish_stage(self.index, result)
+        self._reporter.finished(self.folder.path, result)
+
+    def _log(self, kind: str, step: int, figures: Record) -> None:
+        seconds = round(time.monotonic() - self._clock_zero, 2)
+        record = {"kind": kind, "stage": self.index, "step": step, "seconds": seconds} | figures
+        self.folder.metrics.append(record)
+        self._reporter.logged(self.folder.path, record)
+
+    def _diverge(self, symptom: str, step: int) -> None:
+        self.has_diverged = True
+        self._log("diverged", step, {"symptom": symptom})
