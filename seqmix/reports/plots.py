@@ -48,6 +48,7 @@ _STYLE = {
     "axes.titleweight": "bold",
     "axes.formatter.useoffset": False,
     "axes.edgecolor": "#c3c8d0",
+    "figure.constrained_layout.h_pad": 0.1,
     "grid.color": "#eceef1",
 } | dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _INK)
 
@@ -89,7 +90,7 @@ def rate_curves(table: Table) -> str | None:
             for place, (arm, colour) in enumerate(arms.items()):
                 _draw_rates(axes, arm, key, colour, floor=0.04 + 0.05 * place)
             ticks = rates[:: math.ceil(len(rates) / 8)]
-            axes.set_xticks(ticks, [f"{rate:.3g}" for rate in ticks])
+            axes.set_xticks(ticks, [f"{x:.3g}" for x in ticks], rotation=35, ha="right")
             axes.xaxis.set_minor_locator(NullLocator())
             axes.set(xlabel=printable(key), ylabel=f"valid {table.metric}")
             axes.margins(0.08, 0.2)
@@ -143,7 +144,7 @@ def _svg(panels: list[Panel], across: int, height: float) -> str:
     down, text = math.ceil(len(panels) / across), io.StringIO()
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser picks the font
-        figure = Figure((10 if across > 1 else 6.5, height * max(down, 1)), layout="constrained")
+        figure = Figure((11 if across > 1 else 6.5, height * max(down, 1)), layout="constrained")
         for place, panel in enumerate(panels, 1):
             panel(figure.add_subplot(down, across, place))
         figure.savefig(text, format="svg", metadata={"Date": None})

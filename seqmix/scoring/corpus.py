@@ -1,6 +1,7 @@
 """One score for a whole set of outputs, with the signature that makes it comparable."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sacrebleu.metrics import BLEU, CHRF
@@ -62,9 +63,16 @@ def sacrebleu_scorer(
     term: Term, tokenize: str, references: Sequence[Sequence[str]]
 ) -> BLEU | CHRF | None:
     """None for a metric that is a mean over sentences."""
+    if term not in ("bleu", "chrf"):
+        return None
+    return _scorer(term, tokenize, tuple(map(tuple, references)))
+
+
+@lru_cache(maxsize=4)  # each validation has the same references, whose n-grams the scorer keeps
+def _scorer(term: Term, tokenize: str, references: Sequence[Sequence[str]]) -> BLEU | CHRF:
     if term == "bleu":
         return BLEU(tokenize=tokenize, force=True, references=_without_blanks(references))
-    return CHRF(references=_without_blanks(references)) if term == "chrf" else None
+    return CHRF(references=_without_blanks(references))
 
 
 def _without_blanks(references: Sequence[Sequence[str]]) -> list[Sequence[str | None]]:
