@@ -21,7 +21,7 @@ class TensorBoard:
             # On resuming, this hides what was logged after the checkpoint.
             writer = import_extra("tensorboardX", "tensorboard").SummaryWriter(
                 str(folder / "tensorboard"),
-                purge_step=before + record["step"],
+                purge_step=before + max(record["step"], 1),
                 filename_suffix=f".{record['stage']}",
             )
             self._open[folder] = writer, before

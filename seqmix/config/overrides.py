@@ -26,9 +26,17 @@ def with_value(values: Any, dotted: str, value: Any) -> Any:
         section[place] = replace(section[place], keys[1:])
         if len(keys) == 1 and place in _ALTERNATIVE and value is not None:
             section.pop(_ALTERNATIVE[keys[0]], None)
+        if len(keys) == 1 and value is None and dotted == f"sweep.arms.{place}":
+            del section[place]  # in a file, an arm of null is one without overrides
         return section
 
     return replace(values, _keys(dotted))
+
+
+def covers(key: str, other: str) -> bool:
+    """Whether setting `key` wipes out what `other` has set."""
+    parent, dot, last = key.rpartition(".")
+    return f"{other}.".startswith(f"{key}.") or other == f"{parent}{dot}{_ALTERNATIVE.get(last)}"
 
 
 def opened(section: Any) -> Any:

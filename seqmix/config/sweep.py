@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seqmix.config.code import digest
-from seqmix.config.overrides import opened, with_value
+from seqmix.config.overrides import covers, opened, with_value
 from seqmix.config.reading import ConfigLike, check, overridden, read_values
 from seqmix.config.schema import Config
 from seqmix.errors import SeqmixError
@@ -86,7 +86,11 @@ def _arms(sweep: Any, source: str) -> list[_Arm]:
         overrides = _section(overrides, f"sweep.arms.{name}")
         key = f"sweep.arms.{name}.sweep"
         own = _grid(_section(overrides.pop("sweep", None), key), key)
-        inherited = {key: values for key, values in grid.items() if key not in overrides}
+        inherited = {
+            key: values
+            for key, values in grid.items()
+            if not any(covers(x, key) and covers(key, x) for x in overrides)
+        }
         arms.append(_Arm(name, overrides, inherited | own))
     if not grid and not arms:
         raise SeqmixError(
@@ -130,12 +134,11 @@ def _grid(section: dict[str, Any], place: str) -> Grid:
 
 def _refuse_overruled(overrides: Sequence[str], arms: list[_Arm]) -> None:
     for dotted in (override.partition("=")[0] for override in overrides):
-        for key in (key for arm in arms for key in arm.grid):
-            if f"{dotted}.".startswith(f"{key}."):
-                raise SeqmixError(
-                    f"{dotted}: the sweep sets {key}, so this would have no effect. To change its "
-                    f"values, write 'sweep.{key}=[...]'."
-                )
+        if all(any(covers(key, dotted) for key in arm.overrides | arm.grid) for arm in arms):
+            raise SeqmixError(
+                f"{dotted}: the sweep sets this for every member, so it would have no effect. "
+                f"Write 'sweep.{dotted}=[...]' or 'sweep.arms.NAME.{dotted}=...'."
+            )
 
 
 def _combinations(arm: _Arm) -> Iterator[dict[str, Any]]:

@@ -25,6 +25,7 @@ class Member:
     seed: int | None
     state: str = "not started"  # or finished, unfinished, diverged, unreadable
     detail: str = ""
+    precision: str = ""
     results: list[Record] = field(default_factory=list, repr=False)
     log: list[Record] = field(default_factory=list, repr=False)
     yardstick: tuple[Any, ...] = field(default=(), repr=False)  # equal where scores compare
@@ -94,7 +95,7 @@ def _read(member: Member) -> Member:
     except (SeqmixError, ValueError) as error:
         member.state, member.detail = "unreadable", str(error)
         return member
-    member.seed = manifest.config.seed
+    member.seed, member.precision = manifest.config.seed, manifest.config.precision
     if len(member.results) == len(manifest.config.stages):
         member.state = "finished"
         member.yardstick = (
@@ -132,7 +133,8 @@ def _as_entries(runs: list[RunFolder]) -> tuple[list[tuple[RunFolder, Entry]], l
     for arm, stem in zip(arms, stems, strict=True):
         name = stem if stem and stems.count(stem) == 1 else arm[0].path.name
         varied = [key for key in settings[arm[0]] if len({settings[x][key] for x in arm}) > 1]
-        for first, *copies in grouped(arm, lambda run: frozenset(settings[run].items())).values():
+        for alike in grouped(arm, lambda run: frozenset(settings[run].items())).values():
+            first, *copies = sorted(alike, key=lambda run: -len(run.results()))
             found.append(
                 (first, Entry(first.path.name, name, {k: settings[first][k] for k in varied}))
             )

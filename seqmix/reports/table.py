@@ -83,11 +83,17 @@ class Table:
             for key, edge in arm.edges().items():
                 yield f"{arm.name}: the best {key}, {chosen.values[key]}, is the {edge} tried."
             if chosen.diverged:
-                yield f"{arm.name}: no setting was free of divergence, so the arm is not tested."
+                untested = (
+                    "no arm is tested against it" if arm is self.baseline else "it is not tested"
+                )
+                yield f"{arm.name}: no setting was free of divergence, so {untested}."
             elif chosen.finished and chosen.statistics(self.split, chosen.finished) is None:
                 yield f"{arm.name}: its runs are of format 1 and hold no statistics to test."
             if arm in self.gains and not self.gains[arm].has_seeds:
                 yield f"{arm.name}: with one seed, the interval leaves out the luck of training."
+        runs = (run for arm in self.arms for run in arm.chosen.finished.values())
+        if len({run.precision for run in runs}) > 1:
+            yield "Some of these runs trained in bfloat16, and some in float32."
         if self.gains and self.split == "valid":
             yield (
                 "There is no test set. Checkpoints and settings were chosen on these sentences, "

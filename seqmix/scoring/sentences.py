@@ -2,6 +2,7 @@
 
 import copy
 import math
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +14,8 @@ from sacrebleu.metrics import CHRF
 from seqmix.errors import SeqmixError
 from seqmix.metrics import ROUGES, RewardFunction, Term, name_of
 from seqmix.words import Words, split_words
+
+_ONE_AT_A_TIME = threading.RLock()  # a sweep has threads, and a user's function need not know
 
 
 def sentence_scores(
@@ -59,8 +62,9 @@ def _call(
     function: RewardFunction, outputs: list[str], references: list[Any], sources: Any
 ) -> np.ndarray:
     """A missing or NaN value must not pass for a low one. The function gets copies to spoil."""
-    result = function(*map(copy.copy, (outputs, references, sources)))
-    name, values = name_of(function), list(result) if np.iterable(result) else None
+    with _ONE_AT_A_TIME:
+        result = function(*map(copy.copy, (outputs, references, sources)))
+        name, values = name_of(function), list(result) if np.iterable(result) else None
     if values is None or len(values) != len(outputs):
         given = repr(result) if values is None else f"{len(values)} values"
         raise SeqmixError(

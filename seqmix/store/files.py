@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from seqmix.errors import SeqmixError
 PARTIAL, _LOCK = ".partial", ".lock"
 
 Record = dict[str, Any]
+Say = Callable[[str], None]
 
 
 def refuse_foreign(path: Path, mark: str, kind: str) -> None:
@@ -24,14 +25,19 @@ def refuse_foreign(path: Path, mark: str, kind: str) -> None:
 
 
 @contextmanager
-def claim_folder(path: Path, mark: str, kind: str) -> Iterator[None]:
+def claim_folder(path: Path, mark: str, kind: str, waiting: Say | None = None) -> Iterator[None]:
+    """Become its only writer. If there is another, that is an error, or else `waiting` is told."""
     refuse_foreign(path, mark, kind)
     path.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path / _LOCK)
     try:
-        lock = filelock.FileLock(path / _LOCK).acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except filelock.Timeout:
-        raise SeqmixError(f"Another process is writing to {path}.") from None
-    with lock:
+        if not waiting:
+            raise SeqmixError(f"Another process is writing to {path}.") from None
+        waiting(f"waiting for another process, which is writing to {path}")
+        held = lock.acquire(poll_interval=1)
+    with held:
         yield
 
 

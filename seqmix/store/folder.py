@@ -14,6 +14,7 @@ from seqmix.store.files import (
     PARTIAL,
     Log,
     Record,
+    Say,
     claim_folder,
     read_json,
     write_atomically,
@@ -43,11 +44,10 @@ class RunFolder:
     def is_run(self) -> bool:
         return (self.path / _MANIFEST).is_file()
 
-    def claim(self) -> AbstractContextManager[None]:
-        """Become the only writer."""
+    def claim(self, waiting: Say | None = None) -> AbstractContextManager[None]:
         if self.is_run():
             self.manifest()
-        return claim_folder(self.path, _MANIFEST, "run")
+        return claim_folder(self.path, _MANIFEST, "run", waiting)
 
     def manifest(self) -> Manifest:
         if not self.is_run():

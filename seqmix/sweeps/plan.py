@@ -32,15 +32,18 @@ class SharedStage:
     def steps(self) -> int:
         return self.members[0].experiment.steps(self.index)
 
-    def donor(self) -> RunFolder | None:
-        """A folder in which it has come to its end."""
-        folders = *(member.folder for member in self.members), *self.outsiders
-        return next((folder for folder in folders if folder.is_past(self.index)), None)
+    def lacking(self) -> list[Member]:
+        return [member for member in self.members if not member.folder.is_past(self.index)]
 
-    def trainer(self) -> int:
-        """The place of the member that has begun it, if one has."""
-        begun = [member.folder.has_best(self.index) for member in self.members]
-        return begun.index(max(begun))
+    def donor(self) -> RunFolder | None:
+        """A folder in which it has finished or diverged."""
+        folders = *(member.folder for member in self.members), *self.outsiders
+        return next((x for x in folders if x.has_best(self.index) and x.is_past(self.index)), None)
+
+    def trainer(self) -> Member | None:
+        """Who is to train it, if that is still to do. A member that has begun goes on."""
+        lacking = [] if self.donor() else self.lacking()
+        return max(lacking, key=lambda member: member.folder.has_best(self.index), default=None)
 
 
 class Plan:
@@ -52,18 +55,15 @@ class Plan:
         folder.check()
         self.points, self.folder, shelf = points, folder, Shelf()
         self.members = [self._prepare(point, vouched, shelf) for point in points]
-        _refuse_unlike_metrics(points, self.members)
+        self._with_ids = {x: describe_config(x.experiment.config, True) for x in self.members}
+        self._refuse_unlike_metrics()
 
     @cached_property
     def stages(self) -> list[list[SharedStage]]:
         """For each index, its distinct stages."""
         described = {
-            member: _describe(
-                describe_config(member.experiment.config, with_ids=True),
-                member.manifest.fingerprints,
-                member.experiment.tokenizers,
-            )
-            for member in self.members
+            member: _describe(config, member.manifest.fingerprints, member.experiment.tokenizers)
+            for member, config in self._with_ids.items()
         }
         members, outsiders = _by_stage(described), _by_stage(self._outsiders())
         stages = [SharedStage(key[0], its, outsiders.get(key, [])) for key, its in members.items()]
@@ -79,6 +79,25 @@ class Plan:
             raise SeqmixError(f"{point.name}: {error}") from error
         member.checked_manifest()
         return member
+
+    def _refuse_unlike_metrics(self) -> None:
+        metrics = {x: str(config.evaluation.metric) for x, config in self._with_ids.items()}
+        pairs = zip(self.points, self.members, strict=True)
+        # The default follows the reward, so an arm and its control could be judged differently.
+        unset = {metrics[x]: x for point, x in pairs if point.config.evaluation.metric is None}
+        if len(unset) > 1:
+            names = " and ".join(name_of(x.experiment.metric) for x in unset.values())
+            raise SeqmixError(
+                f"By default the members would be validated on {names}, and could not be "
+                "compared. Set evaluation.metric."
+            )
+        if len({str(x.manifest.config.evaluation.metric) for x in metrics}) < len(
+            {*metrics.values()}
+        ):
+            raise SeqmixError(
+                "evaluation.metric: a report could not tell these functions apart, and would "
+                "compare their scores. Give each a sweep of its own."
+            )
 
     def _outsiders(self) -> dict[RunFolder, list[Hashable]]:
         ours = {member.folder.path for member in self.members}
@@ -101,17 +120,3 @@ def _describe(
     """For each stage, all that its weights and scores depend on."""
     data = frozenset(fingerprints.items()), tokenizers.digest()
     return [(data, frozenset(settings(config, 1 + i).items())) for i in range(len(config.stages))]
-
-
-def _refuse_unlike_metrics(points: Sequence[Point], members: Sequence[Member]) -> None:
-    """The default follows the reward, so an arm and its control could be judged differently."""
-    defaults = {
-        name_of(member.experiment.config.evaluation.metric)
-        for point, member in zip(points, members, strict=True)
-        if point.config.evaluation.metric is None
-    }
-    if len(defaults) > 1:
-        raise SeqmixError(
-            f"By default the members would be validated on {' and '.join(sorted(defaults))}, and "
-            "could not be compared. Set evaluation.metric."
-        )

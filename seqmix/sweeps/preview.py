@@ -32,10 +32,9 @@ def preview(
             first, name, donor = stage.members[0], f"{stage.index}.{number}", stage.donor()
             program = programs.setdefault(program_key(first, stage.index), len(programs))
             objective = first.experiment.config.stages[stage.index].objective.kind
-            state = "to train"
-            if donor:
-                state = "done" if len(donor.results()) > stage.index else "diverged"
-            to_train += 0 if donor else stage.steps
+            is_done = donor and len(donor.results()) > stage.index
+            state = "to train" if stage.trainer() else "done" if is_done else "diverged"
+            to_train += stage.steps * (state == "to train")
             rows.append([name, objective, stage.steps, len(stage.members), program, state])
             for member in stage.members:
                 routes[member].append(name)

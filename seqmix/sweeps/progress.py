@@ -14,7 +14,7 @@ class SweepProgress:
     """A callback. A stage that members share counts once."""
 
     def __init__(self, plan: Plan, reporter: Reporter, bar: Progress) -> None:
-        waiting = [stage for stages in plan.stages for stage in stages if not stage.donor()]
+        waiting = [stage for stages in plan.stages for stage in stages if stage.trainer()]
         self._stage_at = {(m.folder.path, x.index): x for x in waiting for m in x.members}
         self._updates = dict.fromkeys(waiting, 0)
         self._ended: set[SharedStage] = set()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from seqmix.config.sweep import read_sweep
 from seqmix.reports import Report, read_report
 from seqmix.store import SweepFolder
 from seqmix.store.files import Record
-from seqmix.sweeps.packing import Group, pack
+from seqmix.sweeps.packing import Group, Packing, pack
 from seqmix.sweeps.plan import Plan, SharedStage
 from seqmix.sweeps.progress import SweepProgress
 from seqmix.training import hosts
@@ -50,7 +49,7 @@ def sweep(
     points, _ = read_sweep(config, overrides, over)
     start_hardware(points[0].config.hardware)
     plan = Plan(points, SweepFolder(out), vouched_parts(same_optimizer, same_model, same_reward))
-    with claiming([plan.folder]):
+    with claiming(lambda: [plan.folder.claim()]):
         hosts.lead(plan.save_entries)
         train_plan(plan, progress, callback)
     return read_report(out)
@@ -67,14 +66,19 @@ def train_plan(plan: Plan, is_visible: bool, callback: Callback | None) -> None:
             _train_stages(stages, reporter, pause)
 
     reporter = Reporter(is_visible, tell, shows_stages=False)
-    for member in plan.members:
-        with claiming([member.folder]):
-            hosts.lead(member.register)
+    hosts.lead(lambda: _register(plan, reporter))
     for line in describe_data(plan.members[0].experiment):
         reporter.say(line)
     with reporter.bar("sweep") as bar:
         progress = SweepProgress(plan, reporter, bar)
         until_done(train)
+
+
+def _register(plan: Plan, reporter: Reporter) -> None:
+    for member in plan.members:
+        if not member.is_registered():
+            with member.folder.claim(reporter.say):
+                member.register()
 
 
 def _train_stages(shared: list[SharedStage], reporter: Reporter, pause: Pause) -> None:
@@ -88,47 +92,49 @@ def _train_stages(shared: list[SharedStage], reporter: Reporter, pause: Pause) -
     if not waiting:
         return
     experiment = shared[0].members[0].experiment
-    groups, threads = pack(list(waiting.values()), experiment.config.hardware)
-    layout = max((group.layout for group in groups), key=lambda layout: layout.size)
+    packing = pack(list(waiting.values()), experiment.config.hardware, pause)
     reporter.say(
-        f"stage {shared[0].index}: {len(waiting)} to train, {threads * layout.size} at a time, "
-        f"on {describe_devices(layout.devices)} in {experiment.config.precision}"
+        f"stage {shared[0].index}: {len(waiting)} to train, {packing.members_at_once} at a time, "
+        f"on {describe_devices(packing.devices)} in {experiment.config.precision}"
     )
-    train = partial(_train_group, reporter=reporter, pause=pause, threads=threads)
-    if threads == 1:
-        for group in groups:
-            train(group)
+
+    def train(lane: list[Group]) -> None:
+        for group in lane:
+            _train_group(group, reporter, pause, packing.threads)
+
+    if packing.threads == 1:
+        train([group for lane in packing.lanes for group in lane])
     else:
-        _in_threads(train, groups, threads, pause)
+        _in_threads(train, packing, pause)
     hosts.lead(lambda: [_settle(stage, reporter) for stage in waiting])
 
 
 def _settle(stage: SharedStage, reporter: Reporter) -> int | None:
     """Copy the stage to the members that lack it. If none has it, say which is to train it."""
-    if not (donor := stage.donor()):
-        return stage.trainer()
-    for folder in (member.folder for member in stage.members):
-        if not folder.is_past(stage.index):
-            with folder.claim():
-                folder.adopt(donor, stage.index)
-            reporter.replay(folder, stage.index)
-    return None
+    if donor := stage.donor():
+        for folder in (member.folder for member in stage.lacking()):
+            with folder.claim(reporter.say):
+                if not folder.is_past(stage.index):
+                    folder.adopt(donor, stage.index)
+                    reporter.replay(folder, stage.index)
+        return None
+    trainer = stage.trainer()
+    return stage.members.index(trainer) if trainer else None
 
 
 def _train_group(group: Group, reporter: Reporter, pause: Pause, threads: int) -> None:
-    with claiming(stage.folder for stage in group.stages):
-        # A second Slurm job for the same members may have been here in the meantime.
+    # A Slurm job from an earlier command may be at work on the same members.
+    with claiming(lambda: (stage.folder.claim(reporter.say) for stage in group.stages)):
         is_past = hosts.lead(lambda: [x.folder.is_past(x.index) for x in group.stages])
         stages = [stage for stage, past in zip(group.stages, is_past, strict=True) if not past]
-        train_together(stages, group.layout, reporter, pause, threads)
+        with group.layout.at_home():
+            train_together(stages, group.layout, reporter, pause, threads)
 
 
-def _in_threads(
-    train: Callable[[Group], None], groups: list[Group], threads: int, pause: Pause
-) -> None:
-    with ThreadPoolExecutor(threads) as pool:
+def _in_threads(train: Callable[[list[Group]], None], packing: Packing, pause: Pause) -> None:
+    with ThreadPoolExecutor(packing.threads) as pool:
         try:
-            for future in as_completed([pool.submit(train, group) for group in groups]):
+            for future in as_completed([pool.submit(train, lane) for lane in packing.lanes]):
                 future.result()
         except BaseException:
             pause.is_cancelled = True  # the others save and stop

@@ -1,8 +1,9 @@
 """A sweep as a Slurm array, through submitit."""
 
+import pickle
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,24 +16,30 @@ from seqmix.store import SweepFolder
 from seqmix.sweeps.plan import Plan
 from seqmix.sweeps.running import train_plan
 from seqmix.training.hardware import start_hardware
-from seqmix.training.member import vouched_parts
+from seqmix.training.member import Member, vouched_parts
 from seqmix.training.progress import Callback
 
 # submitit would stop a job after five minutes, and give up on it after three such stops.
 _DEFAULTS = {"cluster": "slurm", "name": "seqmix", "timeout_min": 240, "slurm_max_num_timeout": 100}
 
 
-@dataclass(frozen=True)
 class _Task:
-    points: list[Point]
-    out: Path
-    callback: Callback | None
+    def __init__(
+        self, points: list[Point], out: Path, callback: Callback | None, inputs: list[Any]
+    ) -> None:
+        # Pickled once: by the time of a requeue, a callback may hold files or threads.
+        self.pickled = import_extra("cloudpickle", "slurm").dumps((points, out, callback, inputs))
 
     def __call__(self) -> None:
-        start_hardware(self.points[0].config.hardware)
-        # The code in the configs was checked on submitting, and travels with them.
-        plan = Plan(self.points, SweepFolder(self.out), vouched_parts(True, True, True))
-        train_plan(plan, True, self.callback)
+        points, out, callback, inputs = pickle.loads(self.pickled)
+        start_hardware(points[0].config.hardware)
+        # Python objects were vouched for on submitting, and travel with the task.
+        plan = Plan(points, SweepFolder(out), vouched_parts(True, True, True))
+        if [_inputs(member) for member in plan.members] != inputs:
+            raise SeqmixError(
+                "The data or the code files have changed since this job was submitted."
+            )
+        train_plan(plan, True, callback)
 
     def checkpoint(self) -> Any:
         """submitit requeues what this returns. Training has saved before the signal reaches it."""
@@ -65,16 +72,16 @@ def submit(
     plan = Plan(points, folder, vouched_parts(same_optimizer, same_model, same_reward))
 
     # Members that share a first stage stay in one job, which trains it once.
-    point_of = dict(zip(plan.members, points, strict=True))
     families = [
-        [point_of[member] for member in stage.members]
+        stage.members
         for stage in plan.stages[0]
         if not all(x.folder.is_past(len(x.programs) - 1) for x in stage.members)
     ]
-    shares = (x for x in np.array_split(range(len(families)), min(jobs, len(points))) if len(x))
-    tasks = [
-        _Task([x for i in share for x in families[i]], folder.path, callback) for share in shares
-    ]
+    point_of, tasks = dict(zip(plan.members, points, strict=True)), []
+    for share in np.array_split(range(len(families)), min(jobs, len(points))):
+        if members := [member for place in share for member in families[place]]:
+            its_points = [point_of[member] for member in members]
+            tasks.append(_Task(its_points, folder.path, callback, [*map(_inputs, members)]))
     with folder.claim():
         plan.save_entries()
         try:
@@ -95,8 +102,19 @@ def _executor(logs: Path, settings: dict[str, Any]) -> Any:
     return executor
 
 
-def _asks_for_gpus(settings: dict[str, Any]) -> bool:
-    return any(x and "gpu" in f"{key}{x if 'gres' in key else ''}" for key, x in settings.items())
+def _inputs(member: Member) -> tuple[Any, ...]:
+    """The hashes of the files that a job reads for itself."""
+    code = re.findall(r"\.py:[\w.]+@\w+", str(member.manifest.config))
+    return member.manifest.fingerprints, code
+
+
+def _asks_for_gpus(settings: Mapping[str, Any]) -> bool:
+    def asks(key: str, value: Any) -> bool:
+        if isinstance(value, Mapping):
+            return _asks_for_gpus(value)
+        return bool(value) and "gpu" in (str(value) if "gres" in key else key)
+
+    return any(asks(*item) for item in settings.items())
 
 
 def _on_a_gpu(point: Point) -> Point:

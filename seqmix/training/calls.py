@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from seqmix.objectives.health import Sums
+from seqmix.tokens import Draws
 from seqmix.training.experiment import Inputs
 from seqmix.training.judging import draw_batches
 from seqmix.training.layout import Layout
@@ -41,11 +42,14 @@ class Calls:
 
     def memory(self) -> int:
         """The bytes that a call takes on a device. This compiles it."""
-        zeros = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), self._stages[0].state_shapes())
-        state, inputs = self._layout.stack([zeros]), self.inputs(0)
+        first, inputs = self._stages[0], self._feeds[0](0)
+        shapes = first.state_shapes()
         if self._judges[0]:
-            inputs = self._judged(state, inputs, 0, is_blank=True)
-        sizes = self._run.lower(*self._arguments(state, inputs, 0)).compile().memory_analysis()
+            one = jax.tree.map(lambda x: x[0], inputs)
+            draws = jax.eval_shape(draw_batches, first.program, shapes, one.batches, one.buckets)
+            inputs = _with_draws(one, _zeros(draws))
+        arguments = self._arguments(self._layout.stack([_zeros(shapes)]), [inputs], 0)
+        sizes = self._run.lower(*arguments).compile().memory_analysis()
         kept = sizes.output_size_in_bytes - sizes.alias_size_in_bytes
         return sizes.argument_size_in_bytes + sizes.temp_size_in_bytes + kept
 
@@ -53,20 +57,28 @@ class Calls:
         batches = self._layout.stack([x.batches for x in inputs])
         return self._programs, state, batches, inputs[0].buckets, np.int32(count)
 
-    def _judged(
-        self, state: TrainState, inputs: list[Inputs], index: int, is_blank: bool = False
-    ) -> list[Inputs]:
+    def _judged(self, state: TrainState, inputs: list[Inputs], index: int) -> list[Inputs]:
         """The inputs of one update, with samples that have been to the host for their rewards."""
         inputs = jax.tree.map(lambda x: x[index], inputs)
         draws = self._layout.mapped(draw_batches)(*self._arguments(state, inputs, 0)[:-1])
-        judged = []
+        judged, each_draws = [], jax.device_get(self._layout.unstack(draws))
         for stage, judge, its, drawn in zip(
-            self._stages, self._judges, inputs, self._layout.unstack(draws), strict=False
+            self._stages, self._judges, inputs, each_draws, strict=False
         ):
-            if judge and not (is_blank or stage.has_diverged):
+            if judge and not stage.has_diverged:
                 drawn = judge(drawn, stage.experiment.corpus.train, its.lines)
-            judged.append(its._replace(batches=its.batches._replace(draws=jax.device_get(drawn))))
-        return jax.tree.map(lambda x: x[None], judged)
+            judged.append(_with_draws(its, drawn))
+        return judged
+
+
+def _with_draws(update: Inputs, draws: Draws) -> Inputs:
+    """A call of this one update."""
+    update = update._replace(batches=update.batches._replace(draws=draws))
+    return jax.tree.map(lambda x: x[None], update)
+
+
+def _zeros(shapes: Any) -> Any:
+    return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
 
 
 @jax.jit

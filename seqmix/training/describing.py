@@ -20,7 +20,7 @@ _IN_MEMORY = FilesConfig(source=f"{DESCRIBED}memory", target=f"{DESCRIBED}memory
 def describe_config(config: Config, with_ids: bool = False) -> Config:
     """The config with a description for each piece of a user's code, and for data in memory.
 
-    `with_ids` tells opaque objects apart, for as long as this process keeps them.
+    `with_ids` tells all Python objects apart, for as long as this process keeps them.
     """
 
     def walk(value: Any) -> Any:
@@ -57,8 +57,7 @@ def _describe(code: Any, with_ids: bool) -> Any:
         return f"{DESCRIBED}{Path(file).name}:{name}@{digest(Path(file).read_bytes())}"
     if isinstance(code, str | None):
         return code
-    description = _describe_object(code)
-    return f"{OPAQUE}@{id(code)}" if with_ids and description == OPAQUE else description
+    return f"{DESCRIBED}object@{id(code)}" if with_ids else _describe_object(code)
 
 
 def _describe_object(code: Any) -> str:
@@ -75,6 +74,9 @@ def _describe_object(code: Any) -> str:
     settings = [x for x in (*outside.values(), *defaults) if not _is_library(x, code.__module__)]
     if not all(isinstance(x, int | float | str | None) for x in settings):
         return OPAQUE
+    # The source does not say which of a library's functions a default or an alias stands for.
+    aliased = [x for name, x in outside.items() if getattr(x, "__name__", name) != name]
+    settings += [f"{x.__module__}.{x.__name__}" for x in (*aliased, *defaults) if callable(x)]
     return f"{DESCRIBED}{code.__qualname__}@{digest((source + repr(settings)).encode())}"
 
 

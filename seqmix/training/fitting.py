@@ -60,7 +60,7 @@ def fit(
             if stage.has_diverged:
                 raise DivergedError(hosts.lead(lambda: _explain_divergence(folder)))
 
-    with claiming([folder]):
+    with claiming(lambda: [folder.claim()]):
         hosts.lead(member.register)
         for line in describe_data(member.experiment):
             reporter.say(line)

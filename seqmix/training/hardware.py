@@ -1,9 +1,11 @@
 """Starting JAX on the hardware that a config asks for."""
 
 import jax
+import numpy as np
 
 from seqmix.config.hardware import HardwareConfig, HostsConfig
 from seqmix.errors import SeqmixError
+from seqmix.training import hosts
 from seqmix.training.layout import Layout, arrange
 
 _EXTRAS = {"gpu": "cuda", "tpu": "tpu"}
@@ -18,6 +20,7 @@ def start_hardware(hardware: HardwareConfig) -> None:
             jax.distributed.initialize(**given)
         except (ValueError, RuntimeError) as error:
             raise SeqmixError(f"hardware.distributed: {error}") from None
+        hosts.largest(0)  # connects them now, while none has had time to fall behind
     if hardware.platform not in ("auto", found := jax.default_backend()):
         advice = (
             f"Check the driver, JAX_PLATFORMS, and that `seqmix[{extra}]` is installed."
@@ -38,9 +41,9 @@ def lone_layout(hardware: HardwareConfig) -> Layout:
         count = hardware.batch_devices or 1
     elif (count := jax.device_count()) != (hardware.batch_devices or count):
         raise SeqmixError(f"hardware.batch_devices: a run on several hosts uses all {count}.")
-    return arrange(count, count, 1)
+    return arrange(np.array([jax.devices()[:count]]), 1)
 
 
 def describe_devices(count: int) -> str:
-    kind, hosts = jax.devices()[0].device_kind, jax.process_count()
-    return f"{count} x " * (count > 1) + kind + f" on {hosts} hosts" * (hosts > 1)
+    kind, processes = jax.devices()[0].device_kind, jax.process_count()
+    return f"{count} x " * (count > 1) + kind + f" on {processes} hosts" * (processes > 1)

@@ -1,6 +1,7 @@
 """Where the members of a group lie on the devices, and how one member's function runs for all."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -40,6 +41,10 @@ class Layout:
         """`function(program, state, batches, *shared)`, which is jitted, for all the members."""
         return function
 
+    def at_home(self) -> AbstractContextManager[Any]:
+        """Within this, work that is not mapped stays off other layouts' devices."""
+        return nullcontext()
+
 
 @dataclass(frozen=True)
 class MeshLayout(Layout):
@@ -73,11 +78,15 @@ class MeshLayout(Layout):
     def mapped(self, function: Any, donates_state: bool = False) -> Any:
         return _over_mesh(self.mesh, function, donates_state)
 
+    def at_home(self) -> AbstractContextManager[Any]:
+        home = self.mesh.local_devices[0]
+        return nullcontext() if home == jax.local_devices()[0] else jax.default_device(home)
 
-def arrange(devices: int, batch_devices: int, members_in_a_row: int) -> Layout:
-    if devices == members_in_a_row == 1:
+
+def arrange(rows: np.ndarray, members_in_a_row: int) -> Layout:
+    """The devices in a row share their members' batches."""
+    if rows.tolist() == [jax.devices()[:1]] and members_in_a_row == 1:
         return Layout()
-    rows = np.reshape(jax.devices()[:devices], (-1, batch_devices))
     return MeshLayout(Mesh(rows, (MEMBERS, BATCH)), members_in_a_row)
 
 

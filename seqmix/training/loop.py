@@ -27,8 +27,7 @@ def train_together(
 
     `loops` is the number of such loops that run side by side, for the log.
     """
-    if pause.is_due():
-        raise Paused
+    pause.check()
     begun = [(stage, hosts.lead_arrays(stage.begin, stage.state_shapes)) for stage in stages]
     # A kill between two members' saves leaves them at different updates.
     for step, pairs in grouped(begun, lambda pair: int(pair[1].step)).items():
@@ -57,24 +56,20 @@ class Loop:
 
     def run(self, states: Sequence[TrainState], step: int) -> None:
         if step == 0:
-            self._each(self._validate, states)
+            self._each(self._validate, states, yields=True)
         self._inputs = self._calls.inputs(step)
         with self._progress.compiling():
             state, _ = self._calls.run(self._layout.stack(states), self._inputs, 0)
         for updates in self._spans(step):
             state = self._advance(state, updates)
-            is_validated = updates.stop % self._validate_every == 0 or updates.stop == self._steps
-            is_pausing = self._pause.is_due()
-            if is_validated or is_pausing:
-                states = self._layout.unstack(state)
-                if is_validated:
-                    self._each(self._validate, states)
-                self._each(Stage.save, states)
+            if updates.stop % self._validate_every == 0 or updates.stop == self._steps:
+                self._each(self._validate_and_save, self._layout.unstack(state), yields=True)
+            elif self._pause.is_due():
+                self._each(Stage.save, self._layout.unstack(state))
+                raise Paused
             if all(stage.has_diverged for stage in self._stages):
                 return
-            if is_pausing:
-                raise Paused
-        self._each(Stage.finish)
+        self._each(Stage.finish, yields=True)
 
     def _spans(self, step: int) -> Iterator[range]:
         """The updates of each call. They do not depend on where training was resumed."""
@@ -105,14 +100,28 @@ class Loop:
         self._progress.validating()
         self._progress.validated(*stage.validate(state))
 
-    def _each(self, action: Callable[..., None], *columns: Sequence[Any]) -> None:
-        """The leader acts for each member that is still alive, and tells the others who is."""
+    def _validate_and_save(self, stage: Stage, state: TrainState) -> None:
+        self._validate(stage, state)
+        if not stage.has_diverged:
+            stage.save(state)
+
+    def _each(
+        self, action: Callable[..., None], *columns: Sequence[Any], yields: bool = False
+    ) -> None:
+        """The leader acts for each member that is still alive, and tells the others who is.
+
+        Slow work `yields` to a signal between members. The rest then redo it on resuming.
+        """
 
         def act() -> list[bool]:
             for stage, *arguments in zip(self._stages, *columns, strict=False):
                 if not stage.has_diverged:
                     action(stage, *arguments)
+                if yields and self._pause.signal:
+                    break
             return [stage.has_diverged for stage in self._stages]
 
         for stage, has_diverged in zip(self._stages, hosts.lead(act), strict=True):
             stage.has_diverged = has_diverged
+        if yields:
+            self._pause.check()

@@ -1,11 +1,11 @@
 """An experiment together with its folder: a lone run, or one member of a sweep."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from typing import Any, Self
+from typing import Self
 
 from seqmix import __version__
 from seqmix.config import Config
@@ -56,6 +56,10 @@ class Member:
         refuse_changes(str(self.folder.path), before, self.manifest, self.vouched)
         return self.manifest.model_copy(update={"versions": before.versions})
 
+    def is_registered(self) -> bool:
+        stages = len(self.folder.manifest().config.stages) if self.folder.has_tokenizers() else 0
+        return stages == len(self.programs)
+
     def register(self) -> None:
         self.folder.save_manifest(self.checked_manifest())
         self.folder.save_tokenizers(self.experiment.tokenizers.stored())
@@ -67,10 +71,10 @@ def vouched_parts(same_optimizer: bool, same_model: bool, same_reward: bool) -> 
 
 
 @contextmanager
-def claiming(folders: Iterable[Any]) -> Iterator[None]:
-    """The leader claims each folder for all hosts."""
-    with ExitStack() as claims:
-        hosts.lead(lambda: [claims.enter_context(folder.claim()) for folder in folders])
+def claiming(claims: Callable[[], Iterable[AbstractContextManager[None]]]) -> Iterator[None]:
+    """The leader holds the claims for all hosts."""
+    with ExitStack() as held:
+        hosts.lead(lambda: [held.enter_context(claim) for claim in claims()])
         yield
 
 

@@ -45,6 +45,24 @@ class Optimizer(struct.PyTreeNode):
             links.append(optax.add_decayed_weights(-self.rate * self.weight_decay))
         return optax.chain(*links, optax.scale_by_schedule(self.schedule))
 
+    def init(self, params: Any) -> optax.OptState:
+        return _with_plain_keys(self.transformation().init(params))
+
+    def update(
+        self, gradient: Any, state: optax.OptState, params: Any, loss: Array
+    ) -> tuple[Any, optax.OptState]:
+        def as_it_was(x: Array, first: Any) -> Array:
+            return (
+                jax.random.wrap_key_data(x, impl=jax.random.key_impl(first))
+                if _is_key(first)
+                else x
+            )
+
+        init, update = self.transformation()
+        state = jax.tree.map(as_it_was, state, init(params))
+        updates, state = update(gradient, state, params, value=loss)
+        return updates, _with_plain_keys(state)
+
     def figures(self, step: int) -> dict[str, float]:
         factor = float(self.schedule(step))
         return (
@@ -60,3 +78,12 @@ class Optimizer(struct.PyTreeNode):
             is_leaf=lambda x: isinstance(x, Optimizer),
         )
         return as_optimizer("the factory's result", self.factory(**dict(self.static), **arguments))
+
+
+def _with_plain_keys(state: optax.OptState) -> optax.OptState:
+    """A typed random key, as in `optax.add_noise`, could be neither saved nor stacked."""
+    return jax.tree.map(lambda x: jax.random.key_data(x) if _is_key(x) else x, state)
+
+
+def _is_key(x: Any) -> bool:
+    return isinstance(x, Array) and jnp.issubdtype(x.dtype, jax.dtypes.prng_key)

@@ -8,8 +8,9 @@ from contextlib import contextmanager, suppress
 
 from seqmix.training import hosts
 
-# Slurm sends SIGTERM when it takes a node back, and submitit asks for SIGUSR2 before a time limit.
-_HELD = [x for x in signal.Signals if x.name in ("SIGINT", "SIGTERM", "SIGUSR2")]
+# Slurm may send both SIGTERM and SIGUSR2, and it is the last that has submitit requeue a job.
+_HELD = [getattr(signal, x) for x in ("SIGTERM", "SIGINT", "SIGUSR2") if hasattr(signal, x)]
+_URGENCY = [0, *_HELD]
 
 
 class Paused(Exception):
@@ -22,10 +23,17 @@ class Pause:
     def __init__(self) -> None:
         self.signal, self.is_cancelled = 0, False
 
+    def hear(self, number: int) -> None:
+        self.signal = max(self.signal, number, key=_URGENCY.index)
+
     def is_due(self) -> bool:
-        if agreed := hosts.largest(self.signal):
-            self.signal = agreed
-        return bool(agreed) or self.is_cancelled
+        """All hosts give the same answer, so all have to ask."""
+        self.hear(_URGENCY[hosts.largest(_URGENCY.index(self.signal))])
+        return bool(self.signal) or self.is_cancelled
+
+    def check(self) -> None:
+        if self.is_due():
+            raise Paused
 
 
 def until_done(train: Callable[[Pause], None]) -> None:
@@ -48,9 +56,7 @@ def _holding() -> Iterator[Pause]:
     }
 
     def hold(number: int, _: object) -> None:
-        # Slurm may send both. Its SIGUSR2 is the one that requeues the job.
-        if not pause.signal or number != signal.SIGTERM:
-            pause.signal = number
+        pause.hear(number)
         if number == signal.SIGINT:
             os.write(2, b"\nSaving first. Interrupt again to stop at once.\n")
             signal.signal(number, handlers[signal.SIGINT])

@@ -58,7 +58,7 @@ class TrainState(NamedTuple):
 
 @jax.jit
 def first_state(program: Program, params: Params) -> TrainState:
-    optimizer = program.optimizer.transformation().init(params)
+    optimizer = program.optimizer.init(params)
     objective = program.objective.init(bind(program.module, params))
     return TrainState(jnp.int32(0), params, optimizer, objective)
 
@@ -109,9 +109,7 @@ def _update(
     program: Program, state: TrainState, batches: Batch, buckets: Array
 ) -> tuple[TrainState, Sums]:
     (loss, gradient), outcome = _accumulated_gradient(program, state, batches, buckets)
-    updates, optimizer = program.optimizer.transformation().update(
-        gradient, state.optimizer, state.params, value=loss
-    )
+    updates, optimizer = program.optimizer.update(gradient, state.optimizer, state.params, loss)
     params = optax.apply_updates(state.params, updates)
     sums = outcome.sums | {"gradient_norm": optax.tree.norm(gradient)}
     return TrainState(state.step + 1, params, optimizer, outcome.state), sums

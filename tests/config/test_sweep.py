@@ -79,6 +79,11 @@ def test_overrides_reach_into_the_sweep():
     assert (point.name, point.config.model.layers, point.config.model.width) == ("a,seed=5", 3, 256)
     with pytest.raises(SeqmixError, match=r"no effect.*sweep\.seed="):
         points(None, config, ["seed=4"])
+    arms = {"a": {"stages.1.steps": 5}, "b": None}
+    config = BASE | {"sweep": {"arms": arms, "stages.1.epochs": [1, 2]}}
+    assert [*points(None, config, ["sweep.arms.b=null"])] == ["a"]
+    with pytest.raises(SeqmixError, match="no effect"):
+        points(None, config, ["stages.1.steps=4"])
 
 
 def test_any_arm_name_gives_a_folder_of_its_own():

@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,13 @@ def test_two_writers_cannot_share_a_folder(tmp_path):
         RunFolder(tmp_path).claim(),
     ):
         pass
+
+
+def test_a_writer_can_wait_for_its_turn(tmp_path):
+    first, said = ExitStack(), []
+    first.enter_context(RunFolder(tmp_path).claim())
+    with RunFolder(tmp_path).claim(waiting=lambda message: said.append(message) or first.close()):
+        assert "waiting for another process" in said[0]
 
 
 def test_a_newer_format_says_so(tmp_path):

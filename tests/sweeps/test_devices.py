@@ -1,5 +1,6 @@
 """Each layout runs in processes of its own, since JAX fixes its devices when it starts."""
 
+import itertools
 import json
 import os
 import signal
@@ -113,6 +114,32 @@ def test_members_on_a_mesh_over_members_and_batch_equal_lone_runs(short, tmp_pat
     assert mesh.run("diverges").divergence()["step"] == 10
     for name in ("plain", "other"):
         assert_close_runs(mesh.run(name).path, alone.run(name).path)
+
+
+def test_mapped_members_with_a_host_reward_resume_from_different_updates(tmp_path, monkeypatch):
+    lines = [" ".join(x) for x in itertools.permutations("abcd", 3)]
+    objective = {"kind": "reinforce", "reward": "chrf", "baseline": "none"}
+    stage = {"objective": objective, "optimizer": {"eps": 1e-4}, "steps": 30, "validate_every": 10}
+    config = {
+        "data": {"train": {"source": lines, "target": lines}, "tokenizer": {"kind": "word"}},
+        "model": {"kind": "transformer", "width": 8, "layers": 1},
+        "precision": "float32",
+        "stages": [stage],
+    }
+    alone = seqmix.fit(config | {"seed": 1}, tmp_path / "alone", progress=False)
+
+    def interrupt(folder, record):
+        if (record["kind"], record["step"]) == ("valid", 20):
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("jax.default_backend", lambda: "gpu")  # where members are mapped
+    with pytest.raises(KeyboardInterrupt):
+        seqmix.sweep(config, tmp_path / "mapped", {"seed": [0, 1]}, callback=interrupt)
+    runs = SweepFolder(tmp_path / "mapped").runs()
+    assert [max(run.checkpoints.iterdir()).name for run in runs] == ["0-20", "0-10"]
+    assert runs[1].metrics.read()[1]["members_at_once"] == 2
+    seqmix.sweep(config, tmp_path / "mapped", {"seed": [0, 1]}, progress=False)
+    assert_close_runs(runs[1].path, alone.path)
 
 
 def test_asking_for_hardware_that_is_not_there_is_an_error(config, tmp_path):

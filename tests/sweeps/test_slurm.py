@@ -1,5 +1,7 @@
 import os
+import pickle
 import signal
+import threading
 
 import pytest
 
@@ -14,6 +16,7 @@ ARMS = {"arms": {"mixer": {}, "first stage; $(id)": {"stages.1": None}}}
 
 def test_a_preempted_job_saves_is_requeued_and_ends_as_an_unbroken_run(trained, config, tmp_path):
     def preempt(folder, record):
+        preempt.state = threading.Lock()  # a tracker comes to hold what cannot be pickled
         with (tmp_path / "calls").open("a") as file:
             print(os.getpid(), record["stage"], record["step"], record["kind"], file=file)
         if (record["stage"], record["step"], folder.name) == (0, 10, "mixer"):
@@ -35,9 +38,21 @@ def test_jobs_keep_shared_stages_together_and_insist_on_their_gpus(config, tmp_p
     monkeypatch.setattr("submitit.AutoExecutor.submit_array", lambda self, tasks: tasks)
     config |= {"slurm": {"cluster": "local", "jobs": 2, "slurm_gres": "gpu:1"}}
     tasks = submit(config, tmp_path, ARMS | {"seed": [0, 1, 2]})
-    assert [[x.config.seed for x in task.points] for task in tasks] == [[0, 0, 1, 1], [2, 2]]
-    assert {x.config.hardware.platform for task in tasks for x in task.points} == {"gpu"}
+    shares = [pickle.loads(task.pickled)[0] for task in tasks]
+    assert [[x.config.seed for x in points] for points in shares] == [[0, 0, 1, 1], [2, 2]]
+    assert {x.config.hardware.platform for points in shares for x in points} == {"gpu"}
+    assert slurm._asks_for_gpus({"slurm_additional_parameters": {"gpus": 1}})
     assert not slurm._asks_for_gpus({"gpus_per_node": 0, "slurm_comment": "gpu"})
+
+
+def test_a_job_refuses_code_that_changed_while_it_waited(config, tmp_path, monkeypatch):
+    monkeypatch.setattr("submitit.AutoExecutor.submit_array", lambda self, tasks: tasks)
+    (code := tmp_path / "mine.py").write_text("def reward(outputs, *_): return [1] * len(outputs)")
+    config["stages"][1]["objective"]["reward"] = f"{code}:reward"
+    (task,) = submit(config | {"slurm": {"cluster": "local"}}, tmp_path / "out", {"seed": [0]})
+    code.write_text(code.read_text().replace("1", "2"))
+    with pytest.raises(SeqmixError, match="changed since"):
+        task()
 
 
 @pytest.mark.parametrize("setting", [{"partition_": "a"}, {"timeout_min": "1h"}, {"jobs": 0}])

@@ -1,6 +1,7 @@
 import shutil
 import signal
 from collections import Counter
+from functools import partial
 
 import optax
 import pytest
@@ -9,7 +10,7 @@ import seqmix
 from seqmix import SeqmixError
 from seqmix.store import SweepFolder
 from seqmix.sweeps import preview
-from seqmix.sweeps.packing import even_size
+from seqmix.sweeps.packing import even_size, share_out
 from seqmix.training.stage import Stage
 from tests.support import assert_same_run, tiny_config
 
@@ -119,8 +120,8 @@ def test_a_preview_tells_what_is_shared_and_writes_nothing(config, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_objects_that_cannot_be_described_share_a_stage_only_with_themselves(config, tmp_path):
-    one, other = optax.sgd(0.1), optax.sgd(0.2)
+def test_objects_share_a_stage_only_with_themselves(config, tmp_path):
+    one, other = (lambda: optax.sgd(0.1)), (lambda: optax.sgd(0.2))
     arms = {
         name: {"stages.0.optimizer": x} for name, x in zip("abc", (one, one, other), strict=True)
     }
@@ -131,6 +132,16 @@ def test_objects_that_cannot_be_described_share_a_stage_only_with_themselves(con
 def test_members_that_would_be_judged_differently_are_refused(config, tmp_path):
     with pytest.raises(SeqmixError, match=r"bleu and rougeL.*Set evaluation\.metric"):
         seqmix.sweep(config, tmp_path, {"stages.1.objective.reward": ["bleu", "rougeL"]})
+    alike = [partial(lambda outputs, *_, n: [n] * len(outputs), n=n) for n in (1, 2)]
+    for key, message in [("stages.1.objective.reward", "Set eval"), ("evaluation.metric", "apart")]:
+        arms = {str(place): {key: function} for place, function in enumerate(alike)}
+        with pytest.raises(SeqmixError, match=message):
+            seqmix.sweep(config, tmp_path, {"arms": arms})
+
+
+def test_unlike_groups_are_shared_out_among_the_devices():
+    assert share_out([1, 5, 2, 2], 2) == [[1], [2, 3, 0]]
+    assert share_out([1, 5], 8) == [[1], [0]]
 
 
 @pytest.mark.parametrize(("fit", "size"), [(99, 10), (9, 5), (4, 4), (3, 3), (0.5, 1)])
