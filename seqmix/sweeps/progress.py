@@ -21,7 +21,7 @@ class SweepProgress:
         self._reporter, self._bar, self._last_line = reporter, bar, time.monotonic()
         self._total = sum(stage.steps for stage in waiting)
         self._task = bar.add_task("updates", total=self._total)
-        reporter.say(f"{len(plan.members)} members, with {len(waiting)} distinct stages to train")
+        reporter.say(f"members: {len(plan.members)}, distinct stages to train: {len(waiting)}")
 
     def __call__(self, folder: Path, record: Record) -> None:
         stage = self._stage_at.get((folder, record["stage"]))
