@@ -14,6 +14,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from seqmix.products import Affine
+
 Tree = Any
 Maps = Mapping[str, Any]  # each is a function from an array to an array
 Step = Callable[[Maps, Tree, Tree, Tree, Array], tuple[Tree, Tree]]
@@ -83,13 +85,16 @@ _known.defjvp(lambda primals, tangents: (primals[0], tangents[0] + tangents[1]))
 
 def _backward(cell: Step, saved: Tree, d_outputs: Tree) -> Tree:
     maps, context, inputs, steps, tape = saved
+    ready = {
+        name: x.for_a_backward_loop() if isinstance(x, Affine) else x for name, x in maps.items()
+    }
 
     def replay(t: Array, x: Tree, carry: Tree, results: Tree) -> Tree:
         arguments = {}
 
         def call(name: str, argument: Array) -> Array:
             arguments[name] = argument
-            return _known(results[name], maps[name](argument))
+            return _known(results[name], ready[name](argument))
 
         return cell({name: partial(call, name) for name in maps}, context, carry, x, t), arguments
 

@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Bool, Float, Int
 
 from seqmix.axes import batch_shards, for_all_mapped, shard_rows
-from seqmix.products import Affine, matmul_gradients
+from seqmix.products import Affine, matmul_gradients, transposed
 
 Labels = Any  # a pytree with an entry for each token
 ChunkLoss = Callable[[Float[Array, "token vocabulary"], Labels], tuple[Array, Array]]
@@ -101,7 +101,7 @@ def _loss_and_gradients(
     flat_features, labels = jax.tree.map(
         lambda x: jnp.reshape(jnp.asarray(x), (real.size, *x.shape[2:])), (features, labels)
     )
-    count = real.sum()
+    count, flipped = real.sum(), transposed(readout.kernel)
     (places,) = jnp.nonzero(real.ravel(), size=real.size + CHUNK, fill_value=real.size)
 
     def add_chunk(size: int, start: Array, sums: Any) -> Any:
@@ -118,7 +118,7 @@ def _loss_and_gradients(
         counted = is_real.astype(losses.dtype)
         (d_logits,) = pull(counted)
         d_bias = counted @ d_logits  # a CPU sums down columns several times slower
-        d_x, d_kernel = matmul_gradients(x, readout.kernel, d_logits)
+        d_x, d_kernel = matmul_gradients(x, flipped, d_logits)
         return (
             total + counted @ losses,
             diagnostics.at[chunk].set(diagnostic, mode="drop"),

@@ -40,7 +40,7 @@ class Optimizer(struct.PyTreeNode):
         """Clip, apply the rule, decay the weights, and scale the whole step by the schedule."""
         links = [self._rule()]
         if self.clip_norm is not None:
-            links.insert(0, optax.clip_by_global_norm(self.clip_norm))
+            links.insert(0, _clip(self.clip_norm))
         if self.weight_decay is not None and self.rate is not None:
             links.append(optax.add_decayed_weights(-self.rate * self.weight_decay))
         return optax.chain(*links, optax.scale_by_schedule(self.schedule))
@@ -78,6 +78,15 @@ class Optimizer(struct.PyTreeNode):
             is_leaf=lambda x: isinstance(x, Optimizer),
         )
         return as_optimizer("the factory's result", self.factory(**dict(self.static), **arguments))
+
+
+def _clip(most: float) -> optax.GradientTransformation:
+    """As `optax.clip_by_global_norm`, whose division would be a pass of its own over the memory."""
+
+    def clip(gradient: Any, _: Any) -> Any:
+        return optax.tree.scale(most / jnp.maximum(optax.tree.norm(gradient), most), gradient)
+
+    return optax.stateless(clip)
 
 
 def _with_plain_keys(state: optax.OptState) -> optax.OptState:
