@@ -10,12 +10,15 @@ RUN := $(or $(READY),$(VENV)/bin/python)
 TORCH_RUN := $(or $(READY),$(TORCH_VENV)/bin/python)
 SETUP := $(if $(READY),,$(VENV)/installed)
 TORCH_SETUP := $(if $(READY),,$(TORCH_VENV)/installed)
+# With bytecode, as pip installs. Where Python may not write any, each import would take seconds.
+INSTALL := $(VENV)/bin/uv pip install --quiet --compile-bytecode
 export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 
 EXPERIMENTS := multi30k multi30k_raw tatoeba reuters openmoji
 
 .PHONY: demo test lint $(EXPERIMENTS) multi30k-control reuters-control reward-check
-.PHONY: bench bench-training bench-methods bench-sweeps bench-optimizers gpu gpu-check
+.PHONY: bench bench-training bench-peers bench-commands bench-methods bench-sweeps
+.PHONY: bench-optimizers gpu gpu-check
 .NOTPARALLEL:
 
 demo: $(SETUP)
@@ -42,10 +45,17 @@ reuters-control: $(SETUP)
 reward-check: multi30k_raw
 	$(RUN) experiments/reward_check.py $(RUNS)/multi30k_raw/stages/1/valid.txt
 
-bench: bench-training bench-methods bench-sweeps bench-optimizers
+bench: bench-training bench-peers bench-commands bench-methods bench-sweeps bench-optimizers
 
 bench-training: $(SETUP) $(TORCH_SETUP)
 	$(RUN) experiments/benchmarks/training_speed.py --torch-python $(TORCH_RUN)
+
+bench-peers: $(SETUP) $(TORCH_SETUP)
+	XLA_PYTHON_CLIENT_PREALLOCATE=false \
+		$(RUN) experiments/benchmarks/peer_speed.py --peer-python $(TORCH_RUN)
+
+bench-commands: $(SETUP)
+	$(RUN) experiments/benchmarks/command_speed.py
 
 bench-methods: $(SETUP)
 	$(RUN) experiments/benchmarks/method_speed.py
@@ -68,11 +78,12 @@ gpu-check:
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet uv
-	$(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python --editable ".[$(EXTRAS)]"
+	$(INSTALL) --python $(VENV)/bin/python --editable ".[$(EXTRAS)]"
 	touch $@
 
-# PyTorch is for the benchmark only, and has an environment of its own.
+# The peers are for the benchmarks only, and have an environment of their own.
 $(TORCH_VENV)/installed: | $(VENV)/installed
 	$(PYTHON) -m venv $(TORCH_VENV)
-	$(VENV)/bin/uv pip install --quiet --python $(TORCH_RUN) torch sacrebleu
+	$(INSTALL) --python $(TORCH_RUN) \
+		torch sacrebleu joeynmt==2.3.0 importlib_metadata ctranslate2 safetensors
 	touch $@

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Float
 
 
@@ -18,7 +19,7 @@ def transposed(x: Float[Array, "a b"]) -> Float[Array, "b a"]:
     """On a CPU, a copy: there a product with a transposed operand falls back to float32."""
 
     def copied(x: Array) -> Array:
-        return lax.optimization_barrier(x.T.ravel()).reshape(x.shape[::-1])
+        return with_layout_constraint(x.T, Layout(major_to_minor=(0, 1)))
 
     if x.dtype == jnp.float32:
         return x.T

@@ -7,16 +7,16 @@ Objectives and decoders start from one epoch of cross-entropy. Each arm sees the
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
+
+from timing import REFERENCE, pace, warm_seconds
 
 import seqmix
 from seqmix.config import read_config
 from seqmix.data.corpus import read_corpus
 from seqmix.tables import aligned
 
-REFERENCE = Path(__file__).with_name("reference.yaml")
 UPDATES = 50
 
 MODELS = ["lstm", "gru", "lstm, layers: 2", "lstm, attention: false", "pooled", "transformer"]
@@ -42,9 +42,7 @@ def train(out: Path, stage: str, *overrides: str) -> seqmix.Run:
 def training_rate(out: Path, objective: str, *overrides: str) -> int:
     stage = f"{{objective: {{kind: {objective}}}, steps: {UPDATES}}}"
     run = train(out, stage, "evaluation.metric=bleu", *overrides)
-    calls = [record for record in run.metrics if record["kind"] == "train"]
-    seconds = sum(call["sentences"] / call["sentences_per_second"] for call in calls)
-    return round(sum(call["sentences"] for call in calls) / seconds)
+    return round(pace(run.metrics))
 
 
 def decoding_rates(run: seqmix.Run) -> dict[str, int]:
@@ -57,13 +55,7 @@ def decoding_rates(run: seqmix.Run) -> dict[str, int]:
         "minimum_bayes_risk, 32 samples": lambda: run.minimum_bayes_risk(sources),
         "log_probs": lambda: run.log_probs(sources, targets),
     }
-    rates = {}
-    for name, decode in decoders.items():
-        decode()  # compiles
-        started = time.perf_counter()
-        decode()
-        rates[name] = round(len(sources) / (time.perf_counter() - started))
-    return rates
+    return {name: round(len(sources) / warm_seconds(decode)) for name, decode in decoders.items()}
 
 
 def show(title: str, rates: dict[str, int]) -> None:

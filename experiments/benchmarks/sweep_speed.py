@@ -8,32 +8,27 @@ the first of the `train` commands compiles.
 
 import argparse
 import itertools
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from timing import REFERENCE, run_seqmix
+
 import seqmix
 from seqmix.config import read_config
 from seqmix.tables import aligned
 from seqmix.training.demo import write_demo
 
-REFERENCE = Path(__file__).with_name("reference.yaml")
 RATES = {0: [2.5e-3, 5e-3, 1e-2, 2e-2], 1: [2.5e-4, 5e-4, 1e-3, 2e-3]}  # by stage
 
 
 def seconds(commands: list[list[object]]) -> float:
     with tempfile.TemporaryDirectory() as scratch:
-        cache, started = {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache"}, time.perf_counter()
-        for number, arguments in enumerate(commands):
-            command = [sys.executable, "-m", "seqmix", *map(str, arguments)]
-            command += ["--out", f"{scratch}/{number}"]
-            subprocess.run(command, env=os.environ | cache, check=True, capture_output=True)
-        return time.perf_counter() - started
+        cache = {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache"}
+        done = [run_seqmix(*x, "--out", f"{scratch}/{n}", **cache) for n, x in enumerate(commands)]
+    return sum(command.seconds for command in done)
 
 
 def commands(config: Path, seeds: list[int]) -> list[list[object]]:

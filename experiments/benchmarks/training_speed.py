@@ -9,11 +9,11 @@ import argparse
 import json
 import os
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+
+from timing import REFERENCE, pace, run, run_seqmix
 
 from seqmix.data.datasets import locate
 from seqmix.store import RunFolder
@@ -23,36 +23,18 @@ HERE = Path(__file__).parent
 OBJECTIVES = ("xent", "reinforce")
 
 
-class Finished(NamedTuple):
-    output: str
-    gigabytes: float  # the host's peak resident memory
-
-
-def run(*command: object, **environment: str) -> Finished:
-    arguments = [str(part) for part in command]
-    print("running", *arguments, file=sys.stderr)
-    with subprocess.Popen(
-        arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | environment
-    ) as process:
-        output = process.stdout.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(output.strip())
-    return Finished(output, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
-
-
 def time_seqmix() -> tuple[str, dict[str, float]]:
     """The device, and figures from the run's own log. Its rates include the input pipeline."""
     with tempfile.TemporaryDirectory() as scratch:
-        train = ("-m", "seqmix", "train", HERE / "reference.yaml", "--out", f"{scratch}/run")
-        done = run(sys.executable, *train, JAX_COMPILATION_CACHE_DIR=f"{scratch}/cold")
+        train = ("train", REFERENCE, "--out", f"{scratch}/run")
+        done = run_seqmix(*train, JAX_COMPILATION_CACHE_DIR=f"{scratch}/cold")
         log = [r for r in RunFolder(f"{scratch}/run").metrics.read() if r["kind"] == "train"]
     compiling = sum(map(float, re.findall(r"compiled in ([\d.]+) s", done.output)))
     figures = {"compile": compiling, "memory": done.gigabytes}
     for stage, name in enumerate(OBJECTIVES):
         calls = [record for record in log if record["stage"] == stage]
         sentences = sum(r["sentences"] for r in calls)
-        figures[name] = sentences / sum(r["sentences"] / r["sentences_per_second"] for r in calls)
+        figures[name] = pace(log, stage)
         figures[f"{name}_steps"] = (
             sum(r["decoder_steps"] * r["sentences"] for r in calls) / sentences
         )

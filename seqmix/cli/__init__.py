@@ -5,8 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-import platformdirs
-
 import seqmix
 from seqmix.cli import compare, demo, report, score, sweep, train, translate
 from seqmix.errors import SeqmixError
@@ -24,7 +22,8 @@ _COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     run, arguments = _parse(sys.argv[1:] if argv is None else argv)
-    _cache_compilations()
+    # A command is short-lived, so even its quick compilations are worth keeping.
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     try:
         run(arguments)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
@@ -51,11 +50,3 @@ def _parse(argv: Sequence[str]) -> tuple[Callable[[argparse.Namespace], None], a
     name = parser.parse_known_args(argv)[0].command
     rest = argv[argv.index(name) + 1 :]
     return _COMMANDS[name].run, subparsers.choices[name].parse_intermixed_args(rest)
-
-
-def _cache_compilations() -> None:
-    """JAX reads these when it is imported. A user's own settings win."""
-    folder = platformdirs.user_cache_path("seqmix") / "compiled"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
-    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -11,6 +11,7 @@ from seqmix.cli.output import write_lines
 from seqmix.errors import SeqmixError
 from seqmix.metrics import ON_DEVICE
 
+_STDIN = "standard input"
 _SAMPLING = ("temperature", "top_k", "seed")
 _OPTIONS = {  # that each way of decoding takes
     None: ("beam", "alpha"),
@@ -43,14 +44,30 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from seqmix.data.datasets import locate
     from seqmix.data.features import Scaler, read_features
-    from seqmix.data.lines import decode_lines, read_counted
+    from seqmix.data.lines import decode_lines, stream_lines
 
     way, options = _way_and_options(arguments)
-    model = seqmix.load(arguments.run, arguments.stage, arguments.model)
-    read = read_features if isinstance(model.tokenizers.source, Scaler) else decode_lines
-    lines = read(sys.stdin.buffer.read(), "standard input")
+    model, stdin = seqmix.load(arguments.run, arguments.stage, arguments.model), sys.stdin.buffer
+    if isinstance(model.tokenizers.source, Scaler):
+        return _write(model, read_features(stdin.read(), _STDIN), way, arguments, options)
+    if way in ("sample", "score"):  # the one counts repeated lines, and the other all of them
+        return _write(model, decode_lines(stdin.read(), _STDIN), way, arguments, options)
+    for first, lines in stream_lines(stdin, _STDIN):
+        try:
+            _write(model, lines, way, arguments, options)
+        except SeqmixError as error:
+            raise SeqmixError(
+                f"Counting from line {first:,}: " * (first > 1) + str(error)
+            ) from None
+
+
+def _write(
+    model: "seqmix.Run", lines: Any, way: str | None, arguments: Namespace, options: dict[str, Any]
+) -> None:
+    from seqmix.data.datasets import locate
+    from seqmix.data.lines import read_counted
+
     match way:
         case "n_best":
             lists = model.n_best(lines, arguments.n_best, **options)
@@ -60,7 +77,7 @@ def run(arguments: Namespace) -> None:
         case "mbr":
             write_lines(model.minimum_bayes_risk(lines, arguments.mbr, **options))
         case "score":
-            targets = read_counted(locate(arguments.score), len(lines), "standard input")
+            targets = read_counted(locate(arguments.score), len(lines), _STDIN)
             write_lines(f"{x:.4f}" for x in model.log_probs(lines, targets))
         case _:
             write_lines(model.translate(lines, **options))

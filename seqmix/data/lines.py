@@ -1,27 +1,38 @@
 """Reading text as lines."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from seqmix.errors import SeqmixError
 
+BLOCK = 8192  # lines
 
-def decode_lines(content: bytes, name: str) -> list[str]:
+
+def decode_lines(content: bytes, name: str, first_line: int = 1) -> list[str]:
     """The lines of UTF-8 text, with accents composed. Only a line feed ends a line."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + first_line
         raise SeqmixError(f"{name}, line {line}: not UTF-8. Save the text as UTF-8.") from None
     if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
+        line = text.count("\n", 0, text.index("\0")) + first_line
         raise SeqmixError(f"{name}, line {line}: a NUL byte. Save the text as UTF-8.")
     if "\n" not in text and "\r" in text.strip():
         raise SeqmixError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
     lines = unicodedata.normalize("NFC", text).removesuffix("\n").split("\n") if text else []
     return [line.removesuffix("\r") for line in lines]
+
+
+def stream_lines(file: BinaryIO, name: str) -> Iterator[tuple[int, list[str]]]:
+    """Blocks of lines, each with the number of its first."""
+    first = 1
+    while block := list(islice(file, BLOCK)):
+        yield first, decode_lines(b"".join(block), name, first)
+        first += len(block)
 
 
 def read_lines(path: Path) -> list[str]:

@@ -53,7 +53,7 @@ def _extend(live: Hypotheses, logits: Array, position: Array) -> tuple[Hypothese
     tokens = jnp.where(jnp.isneginf(best), END, tokens)
     log_total = jnp.log(jnp.exp(logits - best[:, :1]).sum(-1, keepdims=True)) + best[:, :1]
     candidates = live.scores.reshape(-1, 1) + (best - log_total)
-    scores, places = lax.top_k(candidates.reshape(rows, -1), beam)
+    scores, places = selection.largest(candidates.reshape(rows, -1), beam)
     parents = places // best.shape[1]
     ids = _pick(live.ids, parents).at[:, :, position].set(_pick(tokens.reshape(rows, -1), places))
     return Hypotheses(ids, live.lengths + 1, scores), parents
@@ -99,7 +99,7 @@ def beam_search(
             jnp.where(active, grown.lengths, live.lengths),
             jnp.where(active, jnp.where(is_end, -jnp.inf, grown.scores), live.scores),
         )
-        ended = _pick(pool, lax.top_k(pool.scores, n_best)[1])
+        ended = _pick(pool, selection.largest(pool.scores, n_best)[1])
         return _Search(position + 1, _pick(state, parents), live, ended)
 
     def empty(n: int) -> Hypotheses:

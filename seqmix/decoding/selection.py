@@ -38,12 +38,17 @@ def argmax(logits: Float[Array, "batch vocabulary"]) -> Int[Array, " batch"]:
     return block * BLOCK + _take(blocks, block).argmax(-1)
 
 
+def largest(values: Array, k: int) -> tuple[Array, Array]:
+    """`lax.top_k`, kept whole: where a result is sliced further, a CPU would sort every row."""
+    return lax.optimization_barrier(tuple(lax.top_k(values, min(k, values.shape[-1]))))
+
+
 def top_k(logits: Float[Array, "batch vocabulary"], k: int) -> tuple[Array, Array]:
     """The `k` largest logits and their tokens. They lie in the `k` blocks of largest maximum."""
     blocks = _blocks(logits)
-    _, chosen = lax.top_k(blocks.max(-1), min(k, blocks.shape[1]))
+    _, chosen = largest(blocks.max(-1), k)
     candidates = jnp.take_along_axis(blocks, chosen[..., None], 1).reshape(len(logits), -1)
-    values, places = lax.top_k(candidates, min(k, candidates.shape[1]))
+    values, places = largest(candidates, k)
     return values, jnp.take_along_axis(chosen, places // BLOCK, 1) * BLOCK + places % BLOCK
 
 

@@ -1,8 +1,8 @@
 """The shapes in which sources are decoded. There are few, since each is compiled."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -11,9 +11,9 @@ import numpy as np
 from seqmix.data.ragged import FILLER
 
 _SLACK = 10
-_BATCHES_AHEAD = 4
-_MIN_WIDTH = 32
-_MAX_ROWS, _MAX_HYPOTHESES, _MAX_POSITIONS = 64, 512, 8192  # in one batch
+_BATCHES_AT_ONCE = 2  # one batch's small steps leave a device, or a second core, idle
+_MIN_WIDTH, _MIN_WIDTH_OF_MANY, _MANY = 32, 16, 512  # many lines repay one more compiled shape
+_MAX_ROWS, _MAX_HYPOTHESES, _MAX_POSITIONS = 64, 160, 8192  # in one batch
 
 
 class OutputLimit(NamedTuple):
@@ -35,32 +35,29 @@ class OutputLimit(NamedTuple):
 
 def in_batches(lengths: np.ndarray, copies: int, call: Callable[[np.ndarray, int], Any]) -> list:
     """Each row's part of `call(indices, width)`, or None for a row of length 0."""
+    # These two settings hold for one thread only.
+    device, precision = jax.config.jax_default_device, jax.config.jax_default_matmul_precision
     results: list[Any] = [None] * len(lengths)
-    calls = ((indices, call(indices, width)) for indices, width in _plan(lengths, copies))
-    for indices, result in _run_ahead(calls):
-        leaves, structure = jax.tree.flatten(jax.device_get(result))
+
+    def run(indices: np.ndarray, width: int) -> None:
+        with jax.default_device(device), jax.default_matmul_precision(precision):
+            leaves, structure = jax.tree.flatten(jax.device_get(call(indices, width)))
         for index, *row in zip(indices, *leaves, strict=True):
             if index != FILLER:
                 results[index] = jax.tree.unflatten(structure, row)
+
+    with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
+        list(pool.map(lambda batch: run(*batch), _plan(lengths, copies)))
     return results
-
-
-def _run_ahead(calls: Iterator[Any]) -> Iterator[Any]:
-    """A few batches are queued before one is read, which keeps the device busy."""
-    queue: deque[Any] = deque()
-    for call in calls:
-        queue.append(call)
-        if len(queue) > _BATCHES_AHEAD:
-            yield queue.popleft()
-    yield from queue
 
 
 def _plan(lengths: np.ndarray, copies: int) -> Iterator[tuple[np.ndarray, int]]:
     """Rows of like length and their padded width, where each row is decoded `copies` times."""
     waiting = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
     most_rows = min(_MAX_ROWS, _MAX_HYPOTHESES // copies, _next_power(len(waiting), 8))
+    least_width = _MIN_WIDTH_OF_MANY if len(waiting) >= _MANY else _MIN_WIDTH
     while len(waiting):
-        width = max(_next_power(lengths[waiting[0]], 2), _MIN_WIDTH)
+        width = max(_next_power(lengths[waiting[0]], 2), least_width)
         rows = max(min(most_rows, _MAX_POSITIONS // width), 1)
         indices, waiting = waiting[:rows], waiting[rows:]
         yield np.pad(indices, (0, rows - len(indices)), constant_values=FILLER), width

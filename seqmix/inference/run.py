@@ -13,6 +13,7 @@ from seqmix.config.models import ModelConfig, UserModelConfig
 from seqmix.data.tokenizers import Tokenizers
 from seqmix.errors import SeqmixError
 from seqmix.inference.batching import OutputLimit
+from seqmix.inference.cache import cache_compilations
 from seqmix.inference.translator import Translator
 from seqmix.models.building import build_model, check_fit
 from seqmix.protocol import Params
@@ -47,6 +48,7 @@ def load(path: str | Path, stage: int | None = None, model: Any = None) -> Run:
             starts by validating the best of the one before.
         model: For a run of your own model: its class, or `file.py:Class`.
     """
+    cache_compilations()
     folder = RunFolder(path)
     manifest, stage = folder.manifest(), folder.stage_with_weights(stage)
     config, params = manifest.config, best_params(folder, stage)

@@ -5,6 +5,7 @@ import numpy as np
 
 from seqmix.config.hardware import HardwareConfig, HostsConfig
 from seqmix.errors import SeqmixError
+from seqmix.inference.cache import cache_compilations
 from seqmix.training import hosts
 from seqmix.training.layout import Layout, arrange
 
@@ -12,6 +13,7 @@ _EXTRAS = {"gpu": "cuda", "tpu": "tpu"}
 
 
 def start_hardware(hardware: HardwareConfig) -> None:
+    cache_compilations()
     if hardware.platform == "cpu":
         jax.config.update("jax_platforms", "cpu")
     if hardware.distributed and not jax.distributed.is_initialized():

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -54,6 +55,7 @@ def test_score_equals_sacrebleu(tmp_path, capsys, metric, oracle):
     [
         ("train absent.yaml --out run", "Cannot read absent.yaml"),
         ("train c.yaml modl.width=8 --out run", "Did you mean 'model'?"),
+        ("sweep c.yaml sweep.sed=[1] --out run", "Did you mean 'seed'?"),
         ("score c.yaml --ref absent", "Cannot read absent"),
         ("score c.yaml --ref c.yaml", "bleu 100.00"),
         ("compare c.yaml c.yaml --ref c.yaml --json", '"score": 100.0'),
@@ -87,3 +89,24 @@ def test_the_demo_leaves_a_users_folder_alone(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path)]) == 1
     assert "not empty" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_translate_writes_each_block_before_it_reads_the_next(trained, monkeypatch, capsys):
+    lines = ["der hund läuft .", "", "das pferd schläft .", "ein koch lacht ."]
+    content = "\ufeff" + "\r\n".join([*lines, "gut", "a\0"])
+    monkeypatch.setattr("seqmix.data.lines.BLOCK", 2)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+    assert main(["translate", str(trained.path)]) == 1
+    written, said = capsys.readouterr()
+    assert written.splitlines() == trained.translate(lines) and "line 6: a NUL" in said
+
+
+def test_python_users_get_a_cache_of_their_own(tmp_path):
+    code = (
+        "import jax; from seqmix.inference.cache import cache_compilations; jax.numpy.ones(1); "
+        "cache_compilations(); jax.jit(abs)(1)"
+    )
+    environment = {k: v for k, v in os.environ.items() if "COMPILATION_CACHE" not in k}
+    environment |= {"XDG_CACHE_HOME": tmp_path, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+    assert list(tmp_path.glob("seqmix/compiled/jit_abs*"))
