@@ -62,4 +62,4 @@ class Affine(NamedTuple):
 
     def for_a_backward_loop(self) -> Callable[[Array], Array]:
         """The same map, with its kernel transposed now and not at every step."""
-        return partial(self, flipped=transposed(self.kernel))
+        return partial(self.__call__, flipped=transposed(self.kernel))

@@ -9,6 +9,7 @@ from typing import Literal
 import regex
 
 Words = Literal["spaces", "punctuation", "alphanumeric", "characters"]
+Tokenize = Literal["13a", "none", "intl", "char", "zh"]  # sacrebleu's ways, for BLEU
 
 # A lone surrogate, which no UTF-8 text can hold. A word with it in matches no reference.
 UNKNOWN_LETTER = "\ud800"

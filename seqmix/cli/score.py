@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import get_args
 
 from seqmix.cli.output import write_lines
-from seqmix.config.schema import Tokenize
 from seqmix.metrics import NAMES
-from seqmix.words import Words
+from seqmix.words import Tokenize, Words
 
 
 def declare(parser: ArgumentParser) -> None:

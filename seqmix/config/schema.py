@@ -10,9 +10,7 @@ from seqmix.config.metrics import MetricConfig
 from seqmix.config.models import LstmConfig, ModelConfig, TransformerConfig
 from seqmix.config.section import Section
 from seqmix.config.stages import StageConfig, with_adam
-from seqmix.words import Words
-
-Tokenize = Literal["13a", "none", "intl", "char", "zh"]
+from seqmix.words import Tokenize, Words
 
 
 class EvaluationConfig(Section):

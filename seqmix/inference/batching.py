@@ -36,7 +36,7 @@ class OutputLimit(NamedTuple):
 def in_batches(lengths: np.ndarray, copies: int, call: Callable[[np.ndarray, int], Any]) -> list:
     """Each row's part of `call(indices, width)`, or None for a row of length 0."""
     # These two settings hold for one thread only.
-    device, precision = jax.config.jax_default_device, jax.config.jax_default_matmul_precision
+    device, precision = jax.default_device.value, jax.default_matmul_precision.value
     results: list[Any] = [None] * len(lengths)
 
     def run(indices: np.ndarray, width: int) -> None:
