@@ -38,13 +38,16 @@ class Member:
     def is_finished(self) -> bool:
         return self.state == "finished"
 
+    @property
+    def splits(self) -> list[str]:
+        return [split for split in ("valid", "test") if split in self.results[-1]]
+
     def score(self, split: str) -> float:
         return self.results[-1][split]["score"]
 
     @cached_property
     def evidence(self) -> dict[str, Evidence | None]:
-        splits = [split for split in ("valid", "test") if split in self.results[-1]]
-        return {split: self.folder.evidence(len(self.results) - 1, split) for split in splits}
+        return {split: self.folder.evidence(len(self.results) - 1, split) for split in self.splits}
 
 
 def is_rate(key: str) -> bool:
@@ -102,8 +105,7 @@ def _read(member: Member) -> Member:
             str(manifest.config.evaluation.metric),
             *(
                 (member.results[-1][split]["signature"], manifest.fingerprints[f"data.{split}"])
-                for split in ("valid", "test")
-                if split in member.results[-1]
+                for split in member.splits
             ),
         )
     elif member.log:

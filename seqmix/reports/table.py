@@ -37,7 +37,7 @@ class Table:
 
     @property
     def splits(self) -> list[str]:
-        return [split for split in ("valid", "test") if split in self.example.results[-1]]
+        return self.example.splits
 
     @property
     def split(self) -> str:

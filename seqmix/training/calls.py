@@ -8,6 +8,7 @@ import numpy as np
 
 from seqmix.objectives.health import Sums
 from seqmix.tokens import Draws
+from seqmix.training import hosts
 from seqmix.training.experiment import Inputs
 from seqmix.training.judging import draw_batches
 from seqmix.training.layout import Layout
@@ -47,8 +48,8 @@ class Calls:
         if self._judges[0]:
             one = jax.tree.map(lambda x: x[0], inputs)
             draws = jax.eval_shape(draw_batches, first.program, shapes, one.batches, one.buckets)
-            inputs = _with_draws(one, _zeros(draws))
-        arguments = self._arguments(self._layout.stack([_zeros(shapes)]), [inputs], 0)
+            inputs = _with_draws(one, hosts.zeros(draws))
+        arguments = self._arguments(self._layout.stack([hosts.zeros(shapes)]), [inputs], 0)
         sizes = self._run.lower(*arguments).compile().memory_analysis()
         kept = sizes.output_size_in_bytes - sizes.alias_size_in_bytes
         return sizes.argument_size_in_bytes + sizes.temp_size_in_bytes + kept
@@ -75,10 +76,6 @@ def _with_draws(update: Inputs, draws: Draws) -> Inputs:
     """A call of this one update."""
     update = update._replace(batches=update.batches._replace(draws=draws))
     return jax.tree.map(lambda x: x[None], update)
-
-
-def _zeros(shapes: Any) -> Any:
-    return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
 
 
 @jax.jit

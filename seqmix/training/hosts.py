@@ -39,9 +39,14 @@ def lead_arrays(action: Callable[[], T], shapes: Callable[[], T]) -> T:
     """The same for a pytree of arrays, whose `shapes` every host knows."""
     if jax.process_count() == 1:
         return action()
-    trees = [jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes())]
+    trees = [zeros(shapes())]
     lead(lambda: trees.append(action()))
     return broadcast_one_to_all(trees[-1])
+
+
+def zeros(shapes: Any) -> Any:
+    """On the host, where making them compiles nothing."""
+    return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
 
 
 def largest(number: int) -> int:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import jax
-import numpy as np
 import optax
 from jax import Array
 
@@ -16,6 +15,7 @@ from seqmix.config.optimizers import OPTAX_PREFIX, Wrapping, is_ready_made
 from seqmix.config.section import hashable, suggestion
 from seqmix.errors import SeqmixError
 from seqmix.protocol import Params
+from seqmix.training import hosts
 from seqmix.training.optimizer import Optimizer, Schedule
 
 _CLASSICS = ("sgd", "momentum", "adagrad", "rmsprop", "adadelta", "adam")
@@ -27,8 +27,7 @@ def stage_optimizer(config: Wrapping, steps: int, shapes: Params, key: str) -> O
     `key` is its place in the config, for messages.
     """
     optimizer = _build(config, steps, shapes, key)
-    zeros = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
-    if config.kind not in _CLASSICS and _compiled_drift(zeros, optimizer) > 0:
+    if config.kind not in _CLASSICS and _compiled_drift(hosts.zeros(shapes), optimizer) > 0:
         raise SeqmixError(f"{key} steps uphill. Does it lack a learning rate?")
     return optimizer
 
