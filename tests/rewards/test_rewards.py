@@ -14,7 +14,7 @@ from sacrebleu.metrics import BLEU
 
 from seqmix.data.tokenizer import Tokenizer, word_rows
 from seqmix.metrics import ON_DEVICE, ROUGES
-from seqmix.rewards import WeightedSum, spell_words
+from seqmix.rewards import WeightedSum, sentence_bleu, spell_words
 from seqmix.scoring.sentences import sentence_scores
 from tests.toy import rows_of, scribble
 
@@ -77,6 +77,14 @@ def test_rewards_equal_sacrebleu_and_rouge_score(words, count, data):
     for name in (*ROUGES, "edit"):
         (on_host,) = sentence_scores(name, [output], [[line] for line in references], None)
         assert on_host == pytest.approx(expected[name], abs=1e-9)
+
+
+def test_n_grams_are_counted_across_the_windows_of_a_long_text():
+    rng, rows = np.random.default_rng(0), np.arange(200)
+    texts = [[" ".join(rng.choice(WORDS[:3], rng.integers(1, 99))) for _ in rows] for _ in "ab"]
+    arrays = [scribble(word_rows(lines, "spaces").pad(rows, 100)) for lines in texts]
+    expected = [SACREBLEU.sentence_score(a, [b]).score / 100 for a, b in zip(*texts, strict=True)]
+    np.testing.assert_allclose(jax.jit(sentence_bleu)(*arrays), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("reference", ["x y z", "<unk> <unk> <unk>"])
