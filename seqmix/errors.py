@@ -1,6 +1,8 @@
 """The errors that the command line prints as one message, without a traceback."""
 
 import importlib
+from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any
 
 
@@ -10,6 +12,13 @@ class SeqmixError(Exception):
 
 class DivergedError(SeqmixError):
     """Training blew up. The best weights so far are still in the run folder."""
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    if close := get_close_matches(str(word), choices, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(choices)}."
 
 
 def import_extra(module: str, extra: str) -> Any:

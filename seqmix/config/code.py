@@ -7,11 +7,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from seqmix.config.section import suggestion
-from seqmix.errors import SeqmixError
-
-# A run folder stores a description, with this prefix, in place of a user's code or in-memory data.
-DESCRIBED = "python:"
+from seqmix.errors import SeqmixError, suggestion
+from seqmix.prefixes import DESCRIBED
 
 
 def names_code(value: Any) -> bool:

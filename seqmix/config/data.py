@@ -6,10 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from seqmix.config.code import DESCRIBED
 from seqmix.config.section import Section
-
-DATASET_PREFIX = "dataset:"
+from seqmix.prefixes import DATASET_PREFIX, DESCRIBED
 
 
 def anchor(location: Any, folder: Path | None = None) -> Any:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from seqmix.config.code import load_function, names_code
-from seqmix.config.section import suggestion
+from seqmix.errors import suggestion
 from seqmix.metrics import NAMES, Metric
 
 

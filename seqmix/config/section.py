@@ -1,20 +1,14 @@
 """The base of every part of the config, and plain words for what pydantic finds wrong."""
 
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
+from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
+from seqmix.errors import suggestion
+
 Share = Annotated[float, Field(ge=0, lt=1)]
-
-
-def suggestion(word: object, choices: Iterable[str]) -> str:
-    choices = list(choices)
-    if close := get_close_matches(str(word), choices, n=1):
-        return f"Did you mean '{close[0]}'?"
-    return f"Choose from: {', '.join(choices)}."
 
 
 class Section(BaseModel):

@@ -4,12 +4,9 @@ import os
 from pathlib import Path
 
 import platformdirs
-import pooch
 
-from seqmix.config.code import DESCRIBED
-from seqmix.config.data import DATASET_PREFIX
-from seqmix.config.section import suggestion
-from seqmix.errors import SeqmixError
+from seqmix.errors import SeqmixError, suggestion
+from seqmix.prefixes import DATASET_PREFIX, DESCRIBED
 
 # Multi30k is by Elliott, Frank, Sima'an and Specia (2016), and is for research use.
 _MULTI30K = (
@@ -86,6 +83,12 @@ def locate(location: str) -> Path:
             f"There is no download for '{name}'. Set SEQMIX_DATA to a folder that holds it. "
             + suggestion(name, DOWNLOADS)
         )
+    return _download(name)
+
+
+def _download(name: str) -> Path:
+    import pooch  # slow to import, and most commands download nothing
+
     url, checksum = DOWNLOADS[name]
     path = platformdirs.user_cache_path("seqmix") / "data" / name
     suffix, unpack = (

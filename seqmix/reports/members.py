@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from seqmix.config.difference import settings as all_settings
-from seqmix.config.section import suggestion
 from seqmix.config.sweep import short_keys
-from seqmix.errors import SeqmixError
+from seqmix.errors import SeqmixError, suggestion
 from seqmix.grouping import grouped
 from seqmix.store import Entry, Evidence, RunFolder, SweepFolder
 from seqmix.store.files import Record

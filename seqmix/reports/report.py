@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seqmix.config.section import suggestion
-from seqmix.errors import SeqmixError
+from seqmix.errors import SeqmixError, suggestion
 from seqmix.reports import sheets
 from seqmix.reports.formats import FORMATS, as_csv
 from seqmix.reports.members import Member, read_members

@@ -36,27 +36,43 @@ def score(
 
     BLEU and chrF are sacrebleu's corpus scores. Every other metric is a mean over the sentences.
     """
-    # sacrebleu zips whatever it is given, so a wrong shape would get a plausible score.
+    check_sets(outputs, references)
+    signed = signature(references, metric, tokenize, words)
+
+    def measure(term: Term) -> float:
+        if scorer := sacrebleu_scorer(term, tokenize, references):
+            return scorer.corpus_score(outputs, None).score
+        splitting = words or usual_words(metric, tokenize)
+        return 100 * float(sentence_scores(term, outputs, references, sources, splitting).mean())
+
+    total = sum(weight * measure(term) for term, weight in terms(metric).items())
+    return Score(name_of(metric), total, signed)
+
+
+def check_sets(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> None:
+    """sacrebleu zips whatever it is given, so a wrong shape would get a plausible score."""
     sets = (outputs, *references)
     if len(sets) < 2 or any(isinstance(s, str) or len(s) != len(outputs) or not s for s in sets):
         raise SeqmixError(
             "Give a list of outputs, and a list of reference sets that are each as long as it."
         )
-    splitting = words or usual_words(metric, tokenize)
 
-    def measure(term: Term) -> tuple[float, str]:
+
+def signature(
+    references: Sequence[Sequence[str]], metric: Metric, tokenize: str, words: Words | None
+) -> str:
+    """How the metric is computed. An unknown one is refused."""
+
+    def sign(term: Term) -> str:
         if scorer := sacrebleu_scorer(term, tokenize, references):
-            return scorer.corpus_score(outputs, None).score, str(scorer.get_signature())
+            return str(scorer.get_signature())
         if not callable(term) and term not in NAMES:
             raise SeqmixError(f"There is no metric '{term}'. Choose from: {', '.join(NAMES)}.")
-        mean = sentence_scores(term, outputs, references, sources, splitting).mean()
+        splitting = words or usual_words(metric, tokenize)
         method = f"function:{name_of(term)}" if callable(term) else f"words:{splitting}"
-        return 100 * float(mean), f"nrefs:{sum(map(any, references))}|{method}"
+        return f"nrefs:{sum(map(any, references))}|{method}"
 
-    weights = terms(metric)
-    values, signatures = zip(*map(measure, weights), strict=True)
-    total = sum(weight * x for weight, x in zip(weights.values(), values, strict=True))
-    return Score(name_of(metric), total, " + ".join(signatures))
+    return " + ".join(map(sign, terms(metric)))
 
 
 def sacrebleu_scorer(

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from seqmix.errors import SeqmixError
-from seqmix.scoring.corpus import Score, score
+from seqmix.metrics import name_of
+from seqmix.scoring.corpus import Score, check_sets, signature
 from seqmix.scoring.statistics import sentence_statistics
 from seqmix.words import Words
 
@@ -43,7 +44,8 @@ def compare(
             f"Give a test of {' or '.join(_TESTS)}, from 1 to {MAX_TRIALS:,} trials, and a seed "
             "of 0 or more."
         )
-    base = score(baseline, references, metric, tokenize, words)
+    check_sets(baseline, references)
+    signed = signature(references, metric, tokenize, words)
     if any(isinstance(text, str) or len(text) != len(baseline) for text in systems):
         raise SeqmixError("Give a list of systems, each with as many outputs as the baseline.")
     texts = (baseline, *systems)
@@ -51,7 +53,7 @@ def compare(
     p_values = [p_value(first, other, from_totals, test, trials, seed) for other in others]
     start, *values = from_totals(np.array([x.sum(0) for x in (first, *others)])).tolist()
     return [
-        Comparison(base._replace(score=value), value - start, p, corrected)
+        Comparison(Score(name_of(metric), value, signed), value - start, p, corrected)
         for value, p, corrected in zip(values, p_values, holm(p_values), strict=True)
     ]
 

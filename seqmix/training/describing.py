@@ -8,9 +8,10 @@ from types import CodeType
 from typing import Any
 
 from seqmix.config import Config
-from seqmix.config.code import DESCRIBED, digest, names_code
+from seqmix.config.code import digest, names_code
 from seqmix.config.data import FilesConfig, InMemoryConfig
 from seqmix.config.section import Section
+from seqmix.prefixes import DESCRIBED
 
 OPAQUE = f"{DESCRIBED}opaque"
 

@@ -12,8 +12,8 @@ from jax import Array
 from seqmix import optim
 from seqmix.config.code import load_code, look_up, names_code
 from seqmix.config.optimizers import OPTAX_PREFIX, Wrapping, is_ready_made
-from seqmix.config.section import hashable, suggestion
-from seqmix.errors import SeqmixError
+from seqmix.config.section import hashable
+from seqmix.errors import SeqmixError, suggestion
 from seqmix.protocol import Params
 from seqmix.training import hosts
 from seqmix.training.optimizer import Optimizer, Schedule

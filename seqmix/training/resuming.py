@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from seqmix.config import Config
-from seqmix.config.code import DESCRIBED
 from seqmix.config.difference import differences
 from seqmix.errors import SeqmixError
+from seqmix.prefixes import DESCRIBED
 from seqmix.store import Manifest
 from seqmix.training.defaults import fill, fill_tokenizer, last_reward
 from seqmix.training.describing import opaque_parts
