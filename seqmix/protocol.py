@@ -23,7 +23,8 @@ class Model(Protocol):
     """The methods of a Flax module that seqmix calls. `key` is None when dropout is off.
 
     A module may add `parallel(memory, embedded, lengths, key)`, which returns at once the features
-    that `step` gives position by position.
+    that `step` gives position by position. One whose state grows with `max_length` may add
+    `lengthen(state, max_length)`, so that beam search can begin with a short state.
     """
 
     def encode(self, source: Source, key: Array | None) -> Memory: ...

@@ -8,9 +8,13 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 from jaxtyping import Float, Int
 
+from seqmix.compaction import for_groups, small_groups_pay
 from seqmix.decoding import selection
 from seqmix.protocol import Memory, Model, State
 from seqmix.tokens import END
+
+_PREFIXES_AT_ONCE = 40
+_FIRST_ROOM = 16  # positions; a state is copied at every step, and most outputs are short
 
 
 class Hypotheses(NamedTuple):
@@ -21,11 +25,16 @@ class Hypotheses(NamedTuple):
     scores: Float[Array, "batch n"]
 
 
+class _Beams(NamedTuple):
+    live: Hypotheses  # scored by log-probability
+    parents: Int[Array, "batch beam"]  # the place of the state that each live prefix goes on from
+    ended: Hypotheses  # scored with the length penalty
+
+
 class _Search(NamedTuple):
     position: Array
-    state: State  # leaves are [batch, beam, ...]
-    live: Hypotheses  # scored by log-probability
-    ended: Hypotheses  # scored with the length penalty
+    states: State  # leaves are [batch, beam, ...]
+    beams: _Beams
 
 
 def length_penalty(length: Any, alpha: Any) -> Any:
@@ -59,6 +68,24 @@ def _extend(live: Hypotheses, logits: Array, position: Array) -> tuple[Hypothese
     return Hypotheses(ids, live.lengths + 1, scores), parents
 
 
+def _retire(grown: Hypotheses, parents: Array, ended: Hypotheses, alpha: ArrayLike) -> _Beams:
+    """Move the extensions that end out of the beam."""
+    is_end = grown.ids[:, :, grown.lengths[0, 0] - 1] == END
+    final = jnp.where(is_end, _penalised(grown.scores, grown.lengths, alpha), -jnp.inf)
+    pool = _join(ended, grown._replace(scores=final))
+    ended = _pick(pool, selection.largest(pool.scores, ended.scores.shape[1])[1])
+    return _Beams(grown._replace(scores=jnp.where(is_end, -jnp.inf, grown.scores)), parents, ended)
+
+
+def _roots(rows: int, width: int, beam: int, n_best: int) -> _Beams:
+    def empty(n: int) -> Hypotheses:
+        ids = jnp.full((rows, n, width), END, jnp.int32)
+        return Hypotheses(ids, jnp.zeros((rows, n), jnp.int32), jnp.full((rows, n), -jnp.inf))
+
+    live = empty(beam)._replace(scores=empty(beam).scores.at[:, 0].set(0))
+    return _Beams(live, jnp.zeros((rows, beam), jnp.int32), empty(n_best))
+
+
 def beam_search(
     model: Model,
     memory: Memory,
@@ -74,42 +101,52 @@ def beam_search(
     live prefix can overtake its ended ones, which needs `alpha >= 0`, or at its limit, which is at
     most `width`. Prefixes cut off there rank after every output that ended.
     """
-    rows = len(limits)
-    readout = selection.pad_to_blocks(model.readout())
+    rows, readout = len(limits), selection.pad_to_blocks(model.readout())
+    size = max(_PREFIXES_AT_ONCE // beam, 1) if small_groups_pay() else rows
+
+    lengthen: Any = getattr(model, "lengthen", None)
 
     def is_open(search: _Search) -> Array:
-        hope = _penalised(search.live.scores.max(1), limits, alpha)
-        return (search.position < limits) & (hope > search.ended.scores[:, -1])
+        hope = _penalised(search.beams.live.scores.max(1), limits, alpha)
+        return (search.position < limits) & (hope > search.beams.ended.scores[:, -1])
+
+    def extend(read: Array, write: Array, search: _Search) -> _Search:
+        position = search.position
+        own_memory, (live, parents, ended) = jax.tree.map(lambda x: x[read], (memory, search.beams))
+        previous = jnp.where(position > 0, live.ids[:, :, position - 1], END)
+        states = jax.tree.map(lambda x: x[read[None], parents.T], search.states)
+        # Mapping over the beam shares the memory, where tiling would copy it.
+        states, features = jax.vmap(
+            lambda state, embedded: model.step(own_memory, state, embedded, position, None)
+        )(states, model.embed(previous.T))
+        beams = _retire(*_extend(live, readout(features.swapaxes(0, 1)), position), ended, alpha)
+        places = write[None], jnp.arange(beam)[:, None]
+        return _Search(
+            position,
+            jax.tree.map(lambda x, y: x.at[places].set(y, mode="drop"), search.states, states),
+            jax.tree.map(lambda x, y: x.at[write].set(y, mode="drop"), search.beams, beams),
+        )
 
     def step(search: _Search) -> _Search:
-        position, state, live, ended = search
-        previous = jnp.where(position > 0, live.ids[:, :, position - 1], END)
-        # Mapping over the beam shares the memory, where tiling would copy it.
-        state, features = jax.vmap(
-            lambda state, embedded: model.step(memory, state, embedded, position, None), 1, 1
-        )(state, model.embed(previous))
-        grown, parents = _extend(live, readout(features), position)
+        search = for_groups(is_open(search), size, extend, search)
+        return search._replace(position=search.position + 1)
 
-        is_end = grown.ids[:, :, position] == END
-        active = is_open(search)[:, None]
-        final = _penalised(grown.scores, grown.lengths, alpha)
-        pool = _join(ended, grown._replace(scores=jnp.where(is_end & active, final, -jnp.inf)))
-        live = Hypotheses(
-            jnp.where(active[..., None], grown.ids, live.ids),
-            jnp.where(active, grown.lengths, live.lengths),
-            jnp.where(active, jnp.where(is_end, -jnp.inf, grown.scores), live.scores),
-        )
-        ended = _pick(pool, selection.largest(pool.scores, n_best)[1])
-        return _Search(position + 1, _pick(state, parents), live, ended)
+    def finish(search: _Search, room: int) -> _Beams:
+        """With states that have `room` for that many positions, and get more when they need it."""
+        search = lax.while_loop(lambda x: (x.position < room) & is_open(x).any(), step, search)
+        if room == width:
+            return search.beams
 
-    def empty(n: int) -> Hypotheses:
-        ids = jnp.full((rows, n, width), END, jnp.int32)
-        return Hypotheses(ids, jnp.zeros((rows, n), jnp.int32), jnp.full((rows, n), -jnp.inf))
+        def go_on() -> _Beams:
+            more = min(2 * room, width)
+            states = jax.vmap(lambda x: lengthen(x, more), 1, 1)(search.states)
+            return finish(search._replace(states=states), more)
 
-    state = jax.tree.map(lambda x: x[:, None].repeat(beam, 1), model.start(memory, width))
-    root = empty(beam)._replace(scores=empty(beam).scores.at[:, 0].set(0))
-    first = _Search(jnp.int32(0), state, root, empty(n_best))
-    _, _, live, ended = lax.while_loop(lambda search: is_open(search).any(), step, first)
+        return lax.cond(is_open(search).any(), go_on, lambda: search.beams)
+
+    room = min(_FIRST_ROOM, width) if lengthen else width
+    states = jax.tree.map(lambda x: x[:, None].repeat(beam, 1), model.start(memory, room))
+    live, _, ended = finish(_Search(jnp.int32(0), states, _roots(rows, width, beam, n_best)), room)
 
     pool = _join(ended, live._replace(scores=_penalised(live.scores, live.lengths, alpha)))
     # Both halves are in order already, so a stable sort has only to move the empty places last.

@@ -10,11 +10,15 @@ from jaxtyping import Bool, Float, Int, UInt32
 
 from seqmix import noise
 from seqmix.axes import for_all_mapped
+from seqmix.compaction import for_groups, small_groups_pay
 from seqmix.decoding import selection
 from seqmix.protocol import Memory, Model, State
 from seqmix.tokens import END, Sequences
 
-Chooser = Callable[[Float[Array, "batch vocabulary"], Array], Int[Array, " batch"]]
+# From the logits of some rows, the position and those rows' places in the batch, to their tokens.
+Chooser = Callable[[Float[Array, "row vocabulary"], Array, Int[Array, " row"]], Int[Array, " row"]]
+
+_ROWS_AT_ONCE = 16  # in float32; the quicker products of bfloat16 need twice as many
 
 
 class Rollout(NamedTuple):
@@ -29,7 +33,7 @@ class _Carry(NamedTuple):
     ended: Bool[Array, " batch"]
 
 
-def likeliest(logits: Array, position: Array) -> Array:
+def likeliest(logits: Array, position: Array, places: Array) -> Array:
     return selection.argmax(logits)
 
 
@@ -41,12 +45,13 @@ def sampler(
 ) -> Chooser:
     """Draws from the `top_k` likeliest tokens, or from all. Rows with equal `rows` draw alike."""
 
-    def choose(logits: Array, position: Array) -> Array:
+    def choose(logits: Array, position: Array, places: Array) -> Array:
         if top_k is not None:
             logits = jnp.where(
                 logits >= selection.top_k(logits, top_k)[0][:, -1:], logits, -jnp.inf
             )
-        uniforms = noise.uniform(key, "sample", position, (len(logits), 2), rows)
+        addresses = places.astype(jnp.uint32) if rows is None else jnp.asarray(rows)[places]
+        uniforms = noise.uniform(key, "sample", position, (len(logits), 2), addresses)
         return selection.draw(logits * (1 / temperature), uniforms)
 
     return choose
@@ -62,14 +67,27 @@ def rollout(
     dropout_key: Array | None = None,
     stops_at_end: bool = True,
 ) -> Rollout:
-    """Emit the `gold` token where `use_gold` is set, and `choose(logits, position)` elsewhere.
+    """Emit the `gold` token where `use_gold` is set, and what `choose` picks elsewhere.
 
     A row stops at END or after `limits` tokens, which is at most `time`; a limit of 0 marks a
-    filler row. A step costs nothing once every row has stopped, and needs no logits while all
-    follow gold.
+    filler row. A step costs nothing once every row has stopped, and a row needs no logits while it
+    follows gold.
     """
     rows, width = gold.shape
     readout = selection.pad_to_blocks(model.readout())
+
+    def fill_in(tokens: Array, is_free: Array, features: Array, position: Array) -> Array:
+        def for_some(read: Array, write: Array, tokens: Array) -> Array:
+            chosen = choose(readout(features[read]), position, read)
+            return tokens.at[write].set(chosen, mode="drop")
+
+        def for_all() -> Array:
+            return jnp.where(is_free, choose(readout(features), position, jnp.arange(rows)), tokens)
+
+        if small_groups_pay():
+            size = _ROWS_AT_ONCE * (2 if readout.kernel.dtype == jnp.bfloat16 else 1)
+            return for_groups(is_free, size, for_some, tokens)
+        return lax.cond(for_all_mapped(is_free.any()), for_all, lambda: tokens)
 
     def step(carry: _Carry, inputs: tuple[Array, Array, Array]) -> tuple[_Carry, Array]:
         position, given, is_given = inputs
@@ -78,12 +96,7 @@ def rollout(
         def advance() -> _Carry:
             embedded = model.embed(carry.token)
             state, features = model.step(memory, carry.state, embedded, position, dropout_key)
-            token = lax.cond(
-                for_all_mapped((live & ~is_given).any()),
-                lambda: jnp.where(is_given, given, choose(readout(features), position)),
-                lambda: given,
-            )
-            token = jnp.where(live, token, END)
+            token = jnp.where(live, fill_in(given, live & ~is_given, features, position), END)
             return _Carry(
                 state,
                 token,

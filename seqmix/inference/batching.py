@@ -13,7 +13,8 @@ from seqmix.data.ragged import FILLER
 _SLACK = 10
 _BATCHES_AT_ONCE = 2  # one batch's small steps leave a device, or a second core, idle
 _MIN_WIDTH, _MIN_WIDTH_OF_MANY, _MANY = 32, 16, 512  # many lines repay one more compiled shape
-_MAX_ROWS, _MAX_HYPOTHESES, _MAX_POSITIONS = 64, 160, 8192  # in one batch
+_MAX_ROWS, _MAX_HYPOTHESES, _MAX_POSITIONS = 64, 160, 10_240  # in one batch
+_POOL = 4  # batches in one, for a decoder in which no row waits for the others
 
 
 class OutputLimit(NamedTuple):
@@ -33,7 +34,9 @@ class OutputLimit(NamedTuple):
         return (limits * (source_lengths > 0)).astype(np.int32)
 
 
-def in_batches(lengths: np.ndarray, copies: int, call: Callable[[np.ndarray, int], Any]) -> list:
+def in_batches(
+    lengths: np.ndarray, copies: int, call: Callable[[np.ndarray, int], Any], pools: bool = False
+) -> list:
     """Each row's part of `call(indices, width)`, or None for a row of length 0."""
     # These two settings hold for one thread only.
     device, precision = jax.default_device.value, jax.default_matmul_precision.value
@@ -47,18 +50,20 @@ def in_batches(lengths: np.ndarray, copies: int, call: Callable[[np.ndarray, int
                 results[index] = jax.tree.unflatten(structure, row)
 
     with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
-        list(pool.map(lambda batch: run(*batch), _plan(lengths, copies)))
+        list(pool.map(lambda batch: run(*batch), _plan(lengths, copies, pools)))
     return results
 
 
-def _plan(lengths: np.ndarray, copies: int) -> Iterator[tuple[np.ndarray, int]]:
+def _plan(lengths: np.ndarray, copies: int, pools: bool) -> Iterator[tuple[np.ndarray, int]]:
     """Rows of like length and their padded width, where each row is decoded `copies` times."""
     waiting = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
     most_rows = min(_MAX_ROWS, _MAX_HYPOTHESES // copies, _next_power(len(waiting), 8))
-    least_width = _MIN_WIDTH_OF_MANY if len(waiting) >= _MANY else _MIN_WIDTH
+    least_width = _MIN_WIDTH
+    if len(waiting) >= _MANY:
+        most_rows, least_width = most_rows * (_POOL if pools else 1), _MIN_WIDTH_OF_MANY
     while len(waiting):
         width = max(_next_power(lengths[waiting[0]], 2), least_width)
-        rows = max(min(most_rows, _MAX_POSITIONS // width), 1)
+        rows = max(min(most_rows, _MAX_POSITIONS // (width * copies)), 1)
         indices, waiting = waiting[:rows], waiting[rows:]
         yield np.pad(indices, (0, rows - len(indices)), constant_values=FILLER), width
 

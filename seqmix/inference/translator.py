@@ -151,7 +151,7 @@ class Translator:
 
         return [
             [Output("", 0.0, 0.0, False)] if found is None else distinct(zip(*found, strict=True))
-            for found in self._decode(rows, beam, search)
+            for found in self._decode(rows, beam, search, pools=True)
         ]
 
     def _draw(
@@ -181,7 +181,9 @@ class Translator:
         drawn = [x or empty for x in self._decode(rows, samples, draw)]
         return [list(map(self._text, *tokens)) for tokens, _ in drawn], [cut for _, cut in drawn]
 
-    def _decode(self, rows: Rows, copies: int, program: Callable[..., Any]) -> list[Any]:
+    def _decode(
+        self, rows: Rows, copies: int, program: Callable[..., Any], pools: bool = False
+    ) -> list[Any]:
         """Each line's part of `program(indices, module, params, source, limits, width)`."""
 
         def call(indices: np.ndarray, width: int) -> Any:
@@ -190,7 +192,7 @@ class Translator:
             return program(indices, self.module, self.params, source, limits, longest)
 
         has_content = isinstance(rows, FeatureRows) | (rows.lengths > 1)
-        return in_batches(rows.lengths * has_content, copies, call)
+        return in_batches(rows.lengths * has_content, copies, call, pools)
 
     def _rows(self, lines: Lines) -> Rows:
         rows = self.tokenizers.source_rows(lines, "The input")

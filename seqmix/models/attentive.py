@@ -87,4 +87,5 @@ def _match(keys: Array, query: Array) -> Array:
 
 
 def _blend(values: Array, attention: Array) -> Array:
-    return jnp.einsum("bsw,...bs->...bw", values, attention)
+    rows = jnp.moveaxis(attention.reshape(-1, *attention.shape[-2:]), 0, 1) @ values
+    return jnp.moveaxis(rows, 1, 0).reshape(*attention.shape[:-1], -1)

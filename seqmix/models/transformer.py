@@ -56,8 +56,8 @@ class Attention(nn.Module):
         """`mask` broadcasts to [batch, query, key]."""
         queries = self._split_heads(self.query()(x)) / (self.width // self.heads) ** 0.5
         scores = jnp.einsum("bhqd,bhkd->bhqk", queries, seen.keys)
-        mixed = jnp.einsum("bhqk,bhkd->qbhd", attention_weights(scores, mask[:, None]), seen.values)
-        return self.combine()(mixed.reshape(x.shape))
+        mixed = attention_weights(scores, mask[:, None]) @ seen.values
+        return self.combine()(mixed.transpose(2, 0, 1, 3).reshape(x.shape))
 
     def _split_heads(self, x: Activations) -> Array:
         return x.reshape(*x.shape[:2], self.heads, -1).transpose(1, 2, 0, 3)
@@ -117,6 +117,10 @@ class Transformer(EncoderDecoder):
     def start(self, memory: Memory, max_length: int) -> Cache:
         zeros = jnp.zeros((len(memory.mask), self.heads, max_length, self.width // self.heads))
         return (KeysAndValues(zeros, zeros),) * self.layers
+
+    def lengthen(self, cache: Cache, max_length: int) -> Cache:
+        added = (0, 0), (0, 0), (0, max_length - cache[0].keys.shape[2]), (0, 0)
+        return jax.tree.map(lambda x: jnp.pad(x, added), cache)
 
     def step(
         self, memory: Memory, cache: Cache, embedded: Array, position: Array, key: Array | None

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import optax
 from jax import Array, lax
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 from jaxtyping import Bool, Float, Int
 
-from seqmix.axes import batch_shards, for_all_mapped, shard_rows
+from seqmix.axes import batch_shards, shard_rows
+from seqmix.compaction import for_groups
 from seqmix.products import Affine, matmul_gradients, transposed
 
 Labels = Any  # a pytree with an entry for each token
@@ -101,38 +103,27 @@ def _loss_and_gradients(
     flat_features, labels = jax.tree.map(
         lambda x: jnp.reshape(jnp.asarray(x), (real.size, *x.shape[2:])), (features, labels)
     )
-    count, flipped = real.sum(), transposed(readout.kernel)
-    (places,) = jnp.nonzero(real.ravel(), size=real.size + CHUNK, fill_value=real.size)
+    flipped = transposed(readout.kernel)
 
-    def add_chunk(size: int, start: Array, sums: Any) -> Any:
+    def add_chunk(read: Array, write: Array, sums: Any) -> Any:
         total, diagnostics, d_readout, d_features = sums
-        chunk = lax.dynamic_slice_in_dim(places, start, size)
-        is_real = chunk < real.size
-        # A chunk is filled up with copies of a real token, so that all of it is finite.
-        x, chunk_labels = jax.tree.map(
-            lambda x: x[jnp.where(is_real, chunk, places[0])], (flat_features, labels)
-        )
+        x, chunk_labels = jax.tree.map(lambda x: x[read], (flat_features, labels))
         losses, pull, diagnostic = jax.vjp(
             lambda logits: loss(logits, chunk_labels), readout(x), has_aux=True
         )
-        counted = is_real.astype(losses.dtype)
+        counted = (write < real.size).astype(losses.dtype)
         (d_logits,) = pull(counted)
         d_bias = counted @ d_logits  # a CPU sums down columns several times slower
         d_x, d_kernel = matmul_gradients(x, flipped, d_logits)
         return (
             total + counted @ losses,
-            diagnostics.at[chunk].set(diagnostic, mode="drop"),
+            diagnostics.at[write].set(diagnostic, mode="drop"),
             Affine(d_readout.kernel + d_kernel, d_readout.bias + d_bias),
-            d_features.at[chunk].set(d_x, mode="drop"),
+            d_features.at[write].set(d_x, mode="drop"),
         )
 
-    zeros = jax.tree.map(
-        lambda x: jnp.zeros(x.shape), (count, real.ravel(), readout, flat_features)
-    )
-    size = min(CHUNK, real.size)
-    total, diagnostics, d_readout, d_features = lax.fori_loop(
-        0, for_all_mapped(-(-count // size)), lambda i, sums: add_chunk(size, i * size, sums), zeros
-    )
+    zeros = optax.tree.zeros_like((0, real.ravel(), readout, flat_features), jnp.float32)
+    total, diagnostics, d_readout, d_features = for_groups(real.ravel(), CHUNK, add_chunk, zeros)
     d_readout = jax.tree.map(lambda d, x: d.astype(x.dtype), d_readout, readout)
     return (total, diagnostics.reshape(real.shape)), (d_readout, d_features.reshape(features.shape))
 

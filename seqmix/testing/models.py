@@ -131,6 +131,20 @@ class _Suite:
         same(run(None, True), self.expected, "they differ", _TOLERANCE)
         same(run(self.key, True), run(self.key), "they draw different dropout masks", _TOLERANCE)
 
+    def rule_lengthens_its_state(self) -> None:
+        """`lengthen` must give the state that a longer `start` would have led to."""
+        if not hasattr(self.module, "lengthen"):
+            return
+        model: Any = bind(self.module, self.params)
+
+        def after_a_step(room: int) -> Any:
+            memory, first = model.encode(self.source, None), model.embed(self.target.ids[:, 0])
+            return model.step(memory, model.start(memory, room), first, jnp.int32(0), None)[0]
+
+        grown, long = jax.jit(lambda: (model.lengthen(after_a_step(2), 9), after_a_step(9)))()
+        same_layout(grown, long, "the lengthened state")
+        same(grown, long, "they differ", _TOLERANCE)
+
     def rule_embeds_each_token_alone(self) -> None:
         """`embed` gets arrays of any shape, so it cannot know positions. Add those in `step`."""
         embed, ids = bind(self.module, self.params).embed, self.target.ids

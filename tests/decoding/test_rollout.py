@@ -1,8 +1,10 @@
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from seqmix.decoding import rollout, sampler, selection
+from seqmix.decoding import likeliest, rollout, sampler
 from seqmix.protocol import bind, teacher_force
 from seqmix.tokens import END
 from tests.toy import toy_batch, toy_model
@@ -22,11 +24,9 @@ def roll(choose, use_gold, key, params=PARAMS):
 def test_sampling_and_scoring_see_the_same_dropout():
     seen = np.zeros((64, 8, 10), "float32")
 
-    def choose(logits, position):
-        jax.debug.callback(
-            lambda x, t: seen.__setitem__((slice(None), int(t)), x[:, :10]), logits, position
-        )
-        return sampler(jax.random.key(1))(logits, position)
+    def choose(logits, position, places):
+        jax.debug.callback(seen.__setitem__, (places, position), logits[:, :10])
+        return sampler(jax.random.key(1))(logits, position, places)
 
     tokens, logits = jax.device_get(jax.jit(lambda: roll(choose, False, jax.random.key(0)))())
     jax.effects_barrier()
@@ -36,9 +36,20 @@ def test_sampling_and_scoring_see_the_same_dropout():
 
 def test_any_mask_mixes_gold_and_chosen_tokens():
     use_gold = np.random.default_rng(0).random((64, 8)) < 0.5
-    tokens, logits = jax.jit(lambda: roll(lambda x, _: selection.argmax(x), use_gold, None))()
+    tokens, logits = jax.jit(lambda: roll(likeliest, use_gold, None))()
     expected = np.where(use_gold, BATCH.target.ids, logits.argmax(-1))
     np.testing.assert_array_equal(tokens.ids, np.where(tokens.mask, expected, END))
+
+
+def test_rows_in_groups_draw_what_all_rows_at_once_draw(monkeypatch):
+    use_gold = np.random.default_rng(0).random((64, 8)) < 0.3
+
+    def sample():
+        return jax.jit(lambda key: roll(sampler(key), use_gold, key)[0])(jax.random.key(0))
+
+    in_groups = sample()
+    monkeypatch.setattr(sys.modules[rollout.__module__], "small_groups_pay", lambda: False)
+    np.testing.assert_equal(*jax.device_get((in_groups, sample())))
 
 
 def test_draws_differ_across_rows_positions_and_keys():

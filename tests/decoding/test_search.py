@@ -6,8 +6,9 @@ import pytest
 
 from seqmix.data.tokenizer import Tokenizer
 from seqmix.decoding import beam_search, generate
+from seqmix.models import Transformer
 from seqmix.protocol import bind
-from seqmix.tokens import END
+from seqmix.tokens import END, Sequences
 from tests.toy import chosen, every_output, plain_log_probs, rows_of, toy_batch, toy_model
 
 TWO_WORDS = Tokenizer("word", ["a", "b"])
@@ -15,10 +16,10 @@ SOURCES = ["a b c", "h g", "d", "e e f a b"]
 SOURCE = toy_batch(SOURCES, SOURCES).source
 
 
-@partial(jax.jit, static_argnums=(0, 4, 5))
-def search(module, params, source, limits, beam, n_best, alpha):
+@partial(jax.jit, static_argnums=(0, 4, 5, 7))
+def search(module, params, source, limits, beam, n_best, alpha, width=9):
     model = bind(module, params)
-    return beam_search(model, model.encode(source, None), limits, 9, beam, alpha, n_best)
+    return beam_search(model, model.encode(source, None), limits, width, beam, alpha, n_best)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -82,6 +83,19 @@ def test_a_model_that_never_ends_still_gives_distinct_results():
     for ids, lengths, limit in zip(found.ids, found.lengths, limits, strict=True):
         assert (lengths == limit).all()
         assert len({tuple(output) for output in as_lists(ids, lengths)}) == 4
+
+
+def test_a_cache_that_grows_and_rows_in_groups_give_each_output_its_own_score():
+    module, params = toy_model(kind=Transformer, layers=1, heads=2)
+    params["output"]["bias"][END] = -1e4
+    limits = np.array([20, 4, 0, 17], np.int32)  # a beam of 20 takes two rows at a time
+    found = jax.device_get(search(module, params, SOURCE, limits, 20, 20, 0.0, 20))
+    for row in np.flatnonzero(limits):
+        outputs = Sequences(found.ids[row], found.lengths[row])
+        source = jax.tree.map(lambda x, row=row: x[[row] * 20], SOURCE)
+        each = chosen(log_probs(module, params, source, outputs.ids), outputs.ids)
+        assert outputs.lengths.max() == limits[row]
+        np.testing.assert_allclose(found.scores[row], (each * outputs.mask).sum(1), rtol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -21,7 +21,8 @@ def test_the_sampler_draws_with_the_right_frequencies(temperature):
     logits = np.random.default_rng(0).normal(size=192).astype("float32")
     logits[::3] = -np.inf
     choose = jax.jit(sampler(jax.random.key(0), temperature))
-    tokens = np.concatenate([choose(np.tile(logits, (5000, 1)), t) for t in range(20)])
+    rows = np.tile(logits, (5000, 1))
+    tokens = np.concatenate([choose(rows, t, np.arange(5000)) for t in range(20)])
     counts = np.bincount(tokens, minlength=192)
     expected = np.exp(logits / temperature) / np.exp(logits / temperature).sum() * len(tokens)
     assert not counts[::3].any()

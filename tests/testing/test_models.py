@@ -31,6 +31,9 @@ class Faulty(nn.Module):
     def start(self, memory, max_length):
         return jnp.zeros(()) if self.fault == "shared state" else jnp.zeros(len(memory))
 
+    def lengthen(self, state, max_length):
+        return state + (self.fault == "forgets")
+
     def embed(self, tokens):
         positions = jnp.indices(tokens.shape)[-1, ..., None]
         return self.target_embedding(tokens) + positions * (self.fault == "positions")
@@ -59,6 +62,7 @@ class Faulty(nn.Module):
         ("peeks", "(?s)they differ.*those for position 0 do"),
         ("positions", "an embedding depends on its place"),
         ("blind", "they are the same for other sources"),
+        ("forgets", "(?s)`lengthen` must.*they differ"),
         ("tuple", "does not give an Affine"),
     ],
 )
