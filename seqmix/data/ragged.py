@@ -1,7 +1,7 @@
 """Rows of unequal length, stored end to end."""
 
+from array import array
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,9 +13,11 @@ FILLER = -1  # in place of a row's index: a row of length 0
 
 class Ragged:
     def __init__(self, rows: Iterable[Sequence[int]], dtype: DTypeLike = np.int32) -> None:
-        rows = list(rows)
-        self.lengths = np.fromiter(map(len, rows), np.int32)
-        self.values = np.fromiter(chain.from_iterable(rows), dtype)
+        values, lengths = array(np.dtype(dtype).char), []
+        for row in rows:  # one at a time: as lists, a million rows would take ten times the memory
+            values.extend(row)
+            lengths.append(len(row))
+        self.values, self.lengths = np.frombuffer(values, dtype), np.array(lengths, np.int32)
         self._starts = np.cumsum(self.lengths) - self.lengths
 
     def __getitem__(self, index: int) -> np.ndarray:

@@ -3,27 +3,29 @@
 import base64
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 import sentencepiece
 
+from seqmix.data.ragged import Ragged
 from seqmix.data.tokenizer import FIRST_ORDINARY, Tokenizer
 from seqmix.errors import SeqmixError
 from seqmix.tokens import END, UNKNOWN
 
 # SentencePiece reserves two characters, and the names of its special tokens. White space other
 # than the space itself never reaches it, so that is free to stand in for all four.
-_ESCAPE = str.maketrans("\u2581\u2585", "\u2028\u2029")
 _UNESCAPE = str.maketrans("\u2581\u2028\u2029", " \u2581\u2585")
 _END_NAME, _UNKNOWN_NAME = "\x1e", "\x1f"
 
 _MOST_MERGES = 32_000
+_LINES_AT_ONCE = 2**14
 
 
 def _prepare(line: str) -> str:
-    return " ".join(line.split()).translate(_ESCAPE)
+    return " ".join(line.split()).replace("\u2581", "\u2028").replace("\u2585", "\u2029")
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,16 @@ class Subwords(Tokenizer):
     model: str = field(repr=False)  # SentencePiece's own file, in Base64
 
     def encode(self, line: str) -> list[int]:
-        return [*self._processor.encode(_prepare(line).encode(errors="replace")), END]
+        return next(self._encode_all([line]))
+
+    def rows(self, lines: Iterable[str]) -> Ragged:
+        return Ragged(self._encode_all(lines))
+
+    def _encode_all(self, lines: Iterable[str]) -> Iterator[list[int]]:
+        """Given a list, SentencePiece uses every core."""
+        prepared = (_prepare(line).encode(errors="replace") for line in lines)
+        while block := list(islice(prepared, _LINES_AT_ONCE)):
+            yield from ([*ids, END] for ids in self._processor.encode(block))
 
     def _written(self, symbol: str) -> str:
         return symbol.translate(_UNESCAPE)
@@ -43,7 +54,7 @@ class Subwords(Tokenizer):
 
 def _least_size(lines: Sequence[str]) -> int:
     """Every character has a token, so that all of the training text can be written."""
-    return FIRST_ORDINARY + len({" "}.union(*map(_prepare, lines)))
+    return FIRST_ORDINARY + len({" ", *_prepare("".join(set("".join(lines))))})
 
 
 def usual_size(lines: Sequence[str]) -> int:
