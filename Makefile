@@ -18,7 +18,7 @@ EXPERIMENTS := multi30k multi30k_raw tatoeba reuters openmoji
 
 .PHONY: demo test lint $(EXPERIMENTS) multi30k-control reuters-control reward-check
 .PHONY: bench bench-training bench-peers bench-commands bench-methods bench-sweeps
-.PHONY: bench-optimizers gpu gpu-check
+.PHONY: bench-race bench-sizes bench-optimizers gpu gpu-check
 .NOTPARALLEL:
 
 demo: $(SETUP)
@@ -45,7 +45,8 @@ reuters-control: $(SETUP)
 reward-check: multi30k_raw
 	$(RUN) experiments/reward_check.py $(RUNS)/multi30k_raw/stages/1/valid.txt
 
-bench: bench-training bench-peers bench-commands bench-methods bench-sweeps bench-optimizers
+bench: bench-training bench-peers bench-race bench-commands bench-methods bench-sizes \
+	bench-sweeps bench-optimizers
 
 bench-training: $(SETUP) $(TORCH_SETUP)
 	$(RUN) experiments/benchmarks/training_speed.py --torch-python $(TORCH_RUN)
@@ -53,6 +54,12 @@ bench-training: $(SETUP) $(TORCH_SETUP)
 bench-peers: $(SETUP) $(TORCH_SETUP)
 	XLA_PYTHON_CLIENT_PREALLOCATE=false \
 		$(RUN) experiments/benchmarks/peer_speed.py --peer-python $(TORCH_RUN)
+
+bench-race: $(SETUP) $(TORCH_SETUP)
+	$(RUN) experiments/benchmarks/race_speed.py --peer-python $(TORCH_RUN)
+
+bench-sizes: $(SETUP)
+	$(RUN) experiments/benchmarks/size_speed.py
 
 bench-commands: $(SETUP)
 	$(RUN) experiments/benchmarks/command_speed.py

@@ -1,16 +1,14 @@
 """Scoring beside sacrebleu, and how long the commands keep a user waiting."""
 
-import re
-import subprocess
 import sys
 import tempfile
-import time
+from contextlib import closing
 from pathlib import Path
 
 import jax
 import numpy as np
 from sacrebleu.metrics import BLEU
-from timing import REFERENCE, run, run_seqmix, warm_seconds
+from timing import REFERENCE, SEQMIX, run, run_seqmix, said_when, warm_seconds
 
 from seqmix.data.datasets import locate
 from seqmix.data.lines import read_lines
@@ -38,7 +36,7 @@ def reward_seconds() -> list[float]:
         return [bleu.sentence_score(y, [r]).score for y, r in zip(outputs, references, strict=True)]
 
     np.testing.assert_allclose(100 * ours(*arrays), theirs(), atol=1e-3)
-    return [warm_seconds(lambda: ours(*arrays).block_until_ready()), warm_seconds(theirs)]
+    return [warm_seconds(lambda: ours(*arrays).block_until_ready(), 9), warm_seconds(theirs, 9)]
 
 
 def compare_seconds(scratch: Path) -> list[float]:
@@ -54,12 +52,8 @@ def compare_seconds(scratch: Path) -> list[float]:
 
 
 def seconds_to_first_update(out: Path) -> float:
-    command = [sys.executable, "-m", "seqmix", "train", REFERENCE, "--out", out]
-    started = time.perf_counter()
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if re.search("compiled in", line))
-        process.kill()
-    return time.perf_counter() - started
+    with closing(said_when(*SEQMIX, "train", REFERENCE, "--out", out)) as log:
+        return next(seconds for seconds, line in log if "compiled in" in line)
 
 
 def waits(scratch: Path) -> list[list[object]]:

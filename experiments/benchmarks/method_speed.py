@@ -17,7 +17,7 @@ from seqmix.config import read_config
 from seqmix.data.corpus import read_corpus
 from seqmix.tables import aligned
 
-UPDATES = 50
+UPDATES = 75
 
 MODELS = ["lstm", "gru", "lstm, layers: 2", "lstm, attention: false", "pooled", "transformer"]
 OBJECTIVES = [

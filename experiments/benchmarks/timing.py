@@ -1,15 +1,18 @@
 """What the benchmarks share: running a command, timing a call, and reading a run's pace."""
 
 import os
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+import timeit
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from seqmix.store.files import Record
 
+SEQMIX = sys.executable, "-m", "seqmix"
 REFERENCE = Path(__file__).with_name("reference.yaml")
 
 
@@ -35,16 +38,27 @@ def run(*command: object, stdin: Path = Path(os.devnull), **environment: str) ->
     return Finished(output, time.perf_counter() - started, gigabytes)
 
 
+def said_when(*command: object, **environment: str) -> Iterator[tuple[float, str]]:
+    """Each line of a command's log, with the seconds since it began. Closing this ends it."""
+    started, arguments = time.perf_counter(), [str(part) for part in command]
+    print("running", *arguments, file=sys.stderr)
+    with subprocess.Popen(
+        arguments, stderr=subprocess.PIPE, text=True, env=os.environ | environment
+    ) as process:
+        try:
+            yield from ((time.perf_counter() - started, line) for line in process.stderr)
+        finally:
+            process.kill()
+
+
 def run_seqmix(*arguments: object, **options: object) -> Finished:
-    return run(sys.executable, "-m", "seqmix", *arguments, **options)
+    return run(*SEQMIX, *arguments, **options)
 
 
-def warm_seconds(call: Callable[[], object]) -> float:
-    """Of the second call, since the first compiles."""
+def warm_seconds(call: Callable[[], object], repeats: int = 1) -> float:
+    """The median of the calls after the first, which compiles."""
     call()
-    started = time.perf_counter()
-    call()
-    return time.perf_counter() - started
+    return statistics.median(timeit.repeat(call, "gc.enable()", number=1, repeat=repeats))
 
 
 def pace(log: list[Record], stage: int = 0) -> float:

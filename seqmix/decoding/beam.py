@@ -138,7 +138,7 @@ def beam_search(
             return search.beams
 
         def go_on() -> _Beams:
-            more = min(2 * room, width)
+            more = 2 * room if width > 3 * room else width  # each size is compiled
             states = jax.vmap(lambda x: lengthen(x, more), 1, 1)(search.states)
             return finish(search._replace(states=states), more)
 

@@ -1,5 +1,8 @@
 """Starting JAX on the hardware that a config asks for."""
 
+import ctypes
+import platform
+
 import jax
 import numpy as np
 
@@ -44,6 +47,12 @@ def lone_layout(hardware: HardwareConfig) -> Layout:
     elif (count := jax.device_count()) != (hardware.batch_devices or count):
         raise SeqmixError(f"hardware.batch_devices: a run on several hosts uses all {count}.")
     return arrange(np.array([jax.devices()[:count]]), 1)
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what the compiler has freed, which is half of a small run's memory."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def describe_devices(count: int) -> str:

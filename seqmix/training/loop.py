@@ -13,6 +13,7 @@ from seqmix.objectives.health import Sums
 from seqmix.store.files import Record
 from seqmix.training import hosts
 from seqmix.training.calls import Calls
+from seqmix.training.hardware import return_freed_memory
 from seqmix.training.layout import Layout
 from seqmix.training.progress import Reporter, StageReporter
 from seqmix.training.signals import Pause, Paused
@@ -57,9 +58,11 @@ class Loop:
     def run(self, states: Sequence[TrainState], step: int) -> None:
         if step == 0:
             self._each(self._validate, states, yields=True)
+        return_freed_memory()
         self._inputs = self._calls.inputs(step)
         with self._progress.compiling():
             state, _ = self._calls.run(self._layout.stack(states), self._inputs, 0)
+        return_freed_memory()
         for updates in self._spans(step):
             state = self._advance(state, updates)
             if updates.stop % self._validate_every == 0 or updates.stop == self._steps:
