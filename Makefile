@@ -66,6 +66,7 @@ bench-commands: $(SETUP)
 
 bench-methods: $(SETUP)
 	$(RUN) experiments/benchmarks/method_speed.py
+	$(RUN) experiments/benchmarks/step_speed.py
 
 bench-sweeps: $(SETUP)
 	$(RUN) experiments/benchmarks/sweep_speed.py $(SWEEP_SIZES)

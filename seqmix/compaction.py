@@ -23,6 +23,7 @@ def for_groups(
 
     Both are the group's indices. A short group is filled up: in `read` with a wanted row, so that
     all of it is finite, and in `write` with an index that `.at[write].set(..., mode="drop")` drops.
+    Under `vmap`, a member with no wanted row reads its last row, and writes none.
     """
     rows = len(is_wanted)
     size = min(size, rows)

@@ -1,4 +1,4 @@
-# The reference workload's model, with the settings that reach 35 validation BLEU soonest.
+# The reference workload's model, with the best of four tries to reach 35 validation BLEU soon.
 data:
   train: {source: "dataset:multi30k/tok/train.de", target: "dataset:multi30k/tok/train.en"}
   valid: {source: "dataset:multi30k/tok/val.de", target: "dataset:multi30k/tok/val.en"}

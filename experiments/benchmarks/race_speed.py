@@ -2,8 +2,8 @@
 
     python race_speed.py [--peer-python PYTHON]
 
-Each clock starts with its command, and our compilation cache is empty. JoeyNMT is stopped once it
-has had `PATIENCE` times our time.
+Each clock starts with its command, and our compilation cache is empty. JoeyNMT's earlier
+validations are taken off its time, and it is stopped once it has had `PATIENCE` times ours.
 """
 
 import argparse
@@ -44,15 +44,19 @@ JOEY: Changes = {
 
 def finish(log: Iterator[tuple[float, str]], limit: float = 1e9) -> tuple[float, float]:
     """The time of the last validation that was awaited, and the best BLEU until then."""
-    when = best = 0.0
+    when = best = excused = decoding = 0.0
     with closing(log):
         for seconds, line in log:
+            if found := re.search(r"Generation took ([\d.]+)", line):
+                excused, decoding = excused + decoding, float(found[1])
             if found := re.search(r"(?:valid bleu|\(greedy\): bleu:) +([\d.]+)", line):
-                when, best = seconds, max(best, float(found[1]))
-                print(f"{seconds:.0f} s: {found[1]}", file=sys.stderr)
-                if best >= GOAL or seconds > limit:
-                    return when, best
-    raise RuntimeError(f"It ended at {best} BLEU, with: {line}")
+                when, best = seconds - excused, max(best, float(found[1]))
+                print(f"{when:.0f} s: {found[1]}", file=sys.stderr)
+                if best >= GOAL or when > limit:
+                    break
+    if not when:
+        raise RuntimeError(f"It ended without a validation: {line}")
+    return when, best
 
 
 def main() -> None:
@@ -64,7 +68,8 @@ def main() -> None:
         ours = finish(said_when(*command, JAX_COMPILATION_CACHE_DIR=f"{scratch}/cold"))
         theirs = finish(Joey(python, Path(scratch, "joey"), JOEY).train_aloud(), PATIENCE * ours[0])
     print(*aligned([["", "seconds", "BLEU"], ["seqmix", *ours], ["JoeyNMT", *theirs]]), sep="\n")
-    print("ratio:", "over " * (theirs[1] < GOAL) + f"{theirs[0] / ours[0]:.1f}")
+    ratio = "over " * (theirs[1] < GOAL) + f"{theirs[0] / ours[0]:.1f}"
+    print(f"ratio: {ratio}" if ours[1] >= GOAL else f"seqmix missed {GOAL}, so there is no ratio.")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -65,9 +66,14 @@ CASES: dict[str, Callable[[Path], list[str]]] = {
 }
 
 
+def overrides_for(name: str, scratch: Path) -> list[str]:
+    return CASES[name](scratch)
+
+
 def training(name: str, scratch: Path) -> list[object]:
-    out = scratch / name
-    train = "train", REFERENCE, "--out", out, *UPDATES, *CASES[name](scratch)
+    with ProcessPoolExecutor(1) as apart:  # a command's peak memory starts from its parent's
+        out, overrides = scratch / name, apart.submit(overrides_for, name, scratch).result()
+    train = "train", REFERENCE, "--out", out, *UPDATES, *overrides
     done = run_seqmix(*train, JAX_ENABLE_COMPILATION_CACHE="false")
     log = RunFolder(out).metrics.read()
     compiling = sum(map(float, re.findall(r"compiled in ([\d.]+) s", done.output)))
@@ -79,7 +85,7 @@ def training(name: str, scratch: Path) -> list[object]:
 def translating(run: Path, copies: int, scratch: Path) -> list[object]:
     text = locate("dataset:multi30k/tok/train.de").read_bytes() * copies
     (path := scratch / "input").write_bytes(text)
-    done = run_seqmix("translate", run, stdin=path)
+    done = run_seqmix("translate", run, stdin=path, JAX_ENABLE_COMPILATION_CACHE="false")
     return [text.count(b"\n"), round(done.seconds), done.gigabytes]
 
 

@@ -54,7 +54,8 @@ class Subwords(Tokenizer):
 
 def _least_size(lines: Sequence[str]) -> int:
     """Every character has a token, so that all of the training text can be written."""
-    return FIRST_ORDINARY + len({" ", *_prepare("".join(set("".join(lines))))})
+    letters = {letter for letter in set().union(*lines) if not letter.isspace()}
+    return FIRST_ORDINARY + len({" ", *letters})
 
 
 def usual_size(lines: Sequence[str]) -> int:

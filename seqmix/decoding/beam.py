@@ -68,9 +68,10 @@ def _extend(live: Hypotheses, logits: Array, position: Array) -> tuple[Hypothese
     return Hypotheses(ids, live.lengths + 1, scores), parents
 
 
-def _retire(grown: Hypotheses, parents: Array, ended: Hypotheses, alpha: ArrayLike) -> _Beams:
+def _retire(beams: _Beams, position: Array, alpha: ArrayLike) -> _Beams:
     """Move the extensions that end out of the beam."""
-    is_end = grown.ids[:, :, grown.lengths[0, 0] - 1] == END
+    grown, parents, ended = beams
+    is_end = grown.ids[:, :, position] == END
     final = jnp.where(is_end, _penalised(grown.scores, grown.lengths, alpha), -jnp.inf)
     pool = _join(ended, grown._replace(scores=final))
     ended = _pick(pool, selection.largest(pool.scores, ended.scores.shape[1])[1])
@@ -112,14 +113,16 @@ def beam_search(
 
     def extend(read: Array, write: Array, search: _Search) -> _Search:
         position = search.position
-        own_memory, (live, parents, ended) = jax.tree.map(lambda x: x[read], (memory, search.beams))
+        own_memory = jax.tree.map(lambda x: jnp.asarray(x)[read], memory)
+        live, parents, ended = jax.tree.map(lambda x: x[read], search.beams)
         previous = jnp.where(position > 0, live.ids[:, :, position - 1], END)
         states = jax.tree.map(lambda x: x[read[None], parents.T], search.states)
-        # Mapping over the beam shares the memory, where tiling would copy it.
+        # Mapped, so that a row's prefixes share one copy of its memory.
         states, features = jax.vmap(
             lambda state, embedded: model.step(own_memory, state, embedded, position, None)
         )(states, model.embed(previous.T))
-        beams = _retire(*_extend(live, readout(features.swapaxes(0, 1)), position), ended, alpha)
+        grown, parents = _extend(live, readout(features.swapaxes(0, 1)), position)
+        beams = _retire(_Beams(grown, parents, ended), position, alpha)
         places = write[None], jnp.arange(beam)[:, None]
         return _Search(
             position,

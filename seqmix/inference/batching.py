@@ -14,7 +14,7 @@ _SLACK = 10
 _BATCHES_AT_ONCE = 2  # one batch's small steps leave a device, or a second core, idle
 _MIN_WIDTH, _MIN_WIDTH_OF_MANY, _MANY = 32, 16, 512  # many lines repay one more compiled shape
 _MAX_ROWS, _MAX_HYPOTHESES, _MAX_POSITIONS = 64, 160, 10_240  # in one batch
-_POOL = 4  # batches in one, for a decoder in which no row waits for the others
+_POOL, _MAX_POOLED_OUTPUT = 4, 2**15  # batches in one, and positions in all their outputs
 
 
 class OutputLimit(NamedTuple):
@@ -35,9 +35,15 @@ class OutputLimit(NamedTuple):
 
 
 def in_batches(
-    lengths: np.ndarray, copies: int, call: Callable[[np.ndarray, int], Any], pools: bool = False
+    lengths: np.ndarray,
+    copies: int,
+    call: Callable[[np.ndarray, int], Any],
+    pool_for: OutputLimit | None = None,
 ) -> list:
-    """Each row's part of `call(indices, width)`, or None for a row of length 0."""
+    """Each row's part of `call(indices, width)`, or None for a row of length 0.
+
+    A decoder in which no row waits for the others gives `pool_for`, and gets larger batches.
+    """
     # These two settings hold for one thread only.
     device, precision = jax.default_device.value, jax.default_matmul_precision.value
     results: list[Any] = [None] * len(lengths)
@@ -50,20 +56,23 @@ def in_batches(
                 results[index] = jax.tree.unflatten(structure, row)
 
     with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
-        list(pool.map(lambda batch: run(*batch), _plan(lengths, copies, pools)))
+        list(pool.map(lambda batch: run(*batch), _plan(lengths, copies, pool_for)))
     return results
 
 
-def _plan(lengths: np.ndarray, copies: int, pools: bool) -> Iterator[tuple[np.ndarray, int]]:
+def _plan(
+    lengths: np.ndarray, copies: int, pool_for: OutputLimit | None
+) -> Iterator[tuple[np.ndarray, int]]:
     """Rows of like length and their padded width, where each row is decoded `copies` times."""
     waiting = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-    most_rows = min(_MAX_ROWS, _MAX_HYPOTHESES // copies, _next_power(len(waiting), 8))
-    least_width = _MIN_WIDTH
-    if len(waiting) >= _MANY:
-        most_rows, least_width = most_rows * (_POOL if pools else 1), _MIN_WIDTH_OF_MANY
+    usual = min(_MAX_ROWS, _MAX_HYPOTHESES // copies, _next_power(len(waiting), 8))
+    are_many = len(waiting) >= _MANY
+    least_width = _MIN_WIDTH_OF_MANY if are_many else _MIN_WIDTH
     while len(waiting):
         width = max(_next_power(lengths[waiting[0]], 2), least_width)
-        rows = max(min(most_rows, _MAX_POSITIONS // (width * copies)), 1)
+        room = _MAX_POOLED_OUTPUT // (copies * int(pool_for(width))) if are_many and pool_for else 0
+        pooled = min(max(room, usual), _POOL * usual)
+        rows = max(min(pooled, _MAX_POSITIONS // (width * copies)), 1)
         indices, waiting = waiting[:rows], waiting[rows:]
         yield np.pad(indices, (0, rows - len(indices)), constant_values=FILLER), width
 

@@ -12,6 +12,7 @@ import flax.linen as nn
 import jax
 import numpy as np
 
+from seqmix.compaction import small_groups_pay
 from seqmix.data.features import FeatureRows
 from seqmix.data.lines import check_lines
 from seqmix.data.ragged import Ragged
@@ -151,7 +152,7 @@ class Translator:
 
         return [
             [Output("", 0.0, 0.0, False)] if found is None else distinct(zip(*found, strict=True))
-            for found in self._decode(rows, beam, search, pools=True)
+            for found in self._decode(rows, beam, search, pools=small_groups_pay())
         ]
 
     def _draw(
@@ -192,7 +193,7 @@ class Translator:
             return program(indices, self.module, self.params, source, limits, longest)
 
         has_content = isinstance(rows, FeatureRows) | (rows.lengths > 1)
-        return in_batches(rows.lengths * has_content, copies, call, pools)
+        return in_batches(rows.lengths * has_content, copies, call, self.limit if pools else None)
 
     def _rows(self, lines: Lines) -> Rows:
         rows = self.tokenizers.source_rows(lines, "The input")

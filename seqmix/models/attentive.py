@@ -87,5 +87,6 @@ def _match(keys: Array, query: Array) -> Array:
 
 
 def _blend(values: Array, attention: Array) -> Array:
+    # Not `einsum`: mapped over a beam, that makes the beam the last axis, which is slow.
     rows = jnp.moveaxis(attention.reshape(-1, *attention.shape[-2:]), 0, 1) @ values
     return jnp.moveaxis(rows, 1, 0).reshape(*attention.shape[:-1], -1)

@@ -56,6 +56,7 @@ class Attention(nn.Module):
         """`mask` broadcasts to [batch, query, key]."""
         queries = self._split_heads(self.query()(x)) / (self.width // self.heads) ** 0.5
         scores = jnp.einsum("bhqd,bhkd->bhqk", queries, seen.keys)
+        # Not `einsum`: mapped over a beam, that makes the beam the last axis, which is slow.
         mixed = attention_weights(scores, mask[:, None]) @ seen.values
         return self.combine()(mixed.transpose(2, 0, 1, 3).reshape(x.shape))
 

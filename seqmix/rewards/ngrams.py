@@ -26,6 +26,8 @@ def repeats(reference: Sequences, orders: int) -> Int[Array, "order word"]:
 
 def _counts(text: Sequences, reference: Sequences, orders: int, before: Array) -> Array:
     """Of the n-grams in `text` that start before this position."""
+    if not 1 <= orders <= _BITS:
+        raise ValueError(f"An n-gram's order must be from 1 to {_BITS}, not {orders}.")
     stride = _BITS - (orders - 1)  # windows overlap, so each holds the n-grams that start in it
     starts = np.arange(0, text.width, stride)[:, None]
     windows = jnp.asarray(text.ids)[np.minimum(starts + np.arange(_BITS), text.width - 1)]

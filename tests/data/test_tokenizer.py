@@ -40,7 +40,7 @@ def test_rare_words_are_unknown():
     assert len(count_symbols(["a b a c"], "word", min_count=1, max_size=3)) == 3
 
 
-def test_subwords_spell_new_words_and_are_stored_whole():
+def test_subwords_spell_new_words_and_are_stored_whole(monkeypatch):
     lines = [source for source, _ in generate(300)]
     tokenizer = learn("sentencepiece", lines)
     assert tokenizer == learn("sentencepiece", lines)
@@ -48,5 +48,8 @@ def test_subwords_spell_new_words_and_are_stored_whole():
     again = Tokenizers.from_stored(stored).source
     assert len(again.encode("der hund läuft")) == 4
     assert again.decode(again.encode("hundekatzen laufen 犬")) == "hundekatzen laufen <unk>"
+    monkeypatch.setattr("seqmix.data.subwords._LINES_AT_ONCE", 7)
+    rows = again.rows(lines)
+    assert [again.decode(rows[line]) for line in range(len(rows.lengths))] == lines
     with pytest.raises(SeqmixError, match="characters of the training text alone need"):
         learn_subwords(lines, 10)

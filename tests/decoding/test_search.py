@@ -16,10 +16,10 @@ SOURCES = ["a b c", "h g", "d", "e e f a b"]
 SOURCE = toy_batch(SOURCES, SOURCES).source
 
 
-@partial(jax.jit, static_argnums=(0, 4, 5, 7))
-def search(module, params, source, limits, beam, n_best, alpha, width=9):
+@partial(jax.jit, static_argnums=(0, 4, 5))
+def search(module, params, source, limits, beam, n_best, alpha):
     model = bind(module, params)
-    return beam_search(model, model.encode(source, None), limits, width, beam, alpha, n_best)
+    return beam_search(model, model.encode(source, None), limits, 9, beam, alpha, n_best)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -88,8 +88,11 @@ def test_a_model_that_never_ends_still_gives_distinct_results():
 def test_a_cache_that_grows_and_rows_in_groups_give_each_output_its_own_score():
     module, params = toy_model(kind=Transformer, layers=1, heads=2)
     params["output"]["bias"][END] = -1e4
-    limits = np.array([20, 4, 0, 17], np.int32)  # a beam of 20 takes two rows at a time
-    found = jax.device_get(search(module, params, SOURCE, limits, 20, 20, 0.0, 20))
+    limits = np.array([50, 4, 0, 17], np.int32)  # a beam of 20 takes two rows at a time
+    model = bind(module, jax.device_put(params))
+    # The source is closed over, so the memory holds a NumPy mask.
+    decode = jax.jit(lambda: beam_search(model, model.encode(SOURCE, None), limits, 50, 20, 0, 20))
+    found = jax.device_get(decode())
     for row in np.flatnonzero(limits):
         outputs = Sequences(found.ids[row], found.lengths[row])
         source = jax.tree.map(lambda x, row=row: x[[row] * 20], SOURCE)

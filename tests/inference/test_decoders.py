@@ -37,6 +37,10 @@ def test_n_best_lists_are_ranked_and_their_log_probabilities_are_those_of_the_pa
     np.testing.assert_allclose(scored, [output.log_prob for output in last], atol=1e-4)
 
 
+def test_many_lines_are_searched_in_pools_with_the_same_results(trained, lines):
+    assert trained.translate(lines * 65, beam=8) == trained.translate(lines, beam=8) * 65
+
+
 def test_two_spellings_of_one_text_are_listed_once(trained, lines):
     alike = Tokenizer("word", ["same"] * len(trained.tokenizers.target.symbols))
     run = dataclasses.replace(trained, tokenizers=trained.tokenizers._replace(target=alike))

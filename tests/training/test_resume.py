@@ -70,6 +70,15 @@ def test_a_run_stopped_between_its_best_weights_and_its_first_checkpoint(
     assert seqmix.fit(config, tmp_path, progress=False).results[0]["valid"]["score"] == best > 10
 
 
+def test_a_processor_without_bfloat16_trains_in_float32(config, monkeypatch):
+    automatic = as_config(config | {"precision": "auto"})
+    monkeypatch.setattr("jax.devices", lambda: [Mock(platform="cpu")])
+    for flags, expected in (("avx2 avx512f", "float32"), ("avx512f avx512_bf16", "bfloat16")):
+        cpuinfo = Mock(**{"read_text.return_value": f"flags : {flags}"})
+        monkeypatch.setattr("seqmix.training.defaults.Path", Mock(return_value=cpuinfo))
+        assert with_precision(automatic).precision == expected
+
+
 def test_automatic_precision_stays_what_the_run_began_with(trained, config, tmp_path, monkeypatch):
     out = shutil.copytree(trained.path, tmp_path / "run")
     monkeypatch.setattr("jax.devices", lambda: [Mock(platform="tpu", device_kind="TPU")])
