@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 from typing import Any
 
 
@@ -19,6 +20,11 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     if close := get_close_matches(str(word), choices, n=1):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(choices)}."
+
+
+def check_whole(name: str, value: Any, least: int, most: int) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise SeqmixError(f"{name} must be a whole number from {least} to {most}, not {value}.")
 
 
 def import_extra(module: str, extra: str) -> Any:

@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+import seqmix
 from seqmix.cli import report, train
 from seqmix.cli.output import write_lines
 
@@ -21,6 +22,7 @@ def run(arguments: Namespace) -> None:
     read_sweep(config, overrides)  # a mistake in the keys should not wait for JAX's import
 
     from seqmix import sweeps
+    from seqmix.store import SweepFolder
     from seqmix.training.hosts import is_leader
 
     if arguments.dry_run:
@@ -32,4 +34,7 @@ def run(arguments: Namespace) -> None:
         return
     result = sweeps.sweep(config, out, **options)
     if is_leader():
+        if result.path != (tuning := SweepFolder(out).path):
+            report.show(seqmix.read_report(tuning))
+            write_lines(["", "The chosen settings, on fresh seeds:"])
         report.show(result)

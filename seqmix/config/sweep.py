@@ -13,7 +13,7 @@ from seqmix.config.code import digest
 from seqmix.config.overrides import covers, opened, with_value
 from seqmix.config.reading import ConfigLike, check, overridden, read_values
 from seqmix.config.schema import Config
-from seqmix.errors import SeqmixError
+from seqmix.errors import SeqmixError, check_whole
 
 MAX_MEMBERS = 10_000
 _LONGEST_NAME = 120  # in bytes
@@ -31,6 +31,7 @@ class Point(NamedTuple):
 class Sweep(NamedTuple):
     points: list[Point]
     slurm: dict[str, Any]
+    fresh_seeds: list[int]  # for the settings that get chosen
 
 
 class _Arm(NamedTuple):
@@ -49,7 +50,9 @@ def read_sweep(
     else:
         source, values = "config", overridden(opened(config), overrides)
         home = f"{Path.cwd()}/"
-    arms = _arms(over or values.get("sweep"), source)
+    section = _section(over or values.get("sweep"), "sweep")
+    fresh_seeds = _grid({"confirm": section.pop("confirm", None)}, "sweep").get("confirm", [])
+    arms = _arms(section, source)
     _refuse_overruled(overrides, arms)
     if (count := sum(math.prod(map(len, arm.grid.values())) for arm in arms)) > MAX_MEMBERS:
         raise SeqmixError(f"{source}: the sweep has {count:,} members, of {MAX_MEMBERS:,} at most.")
@@ -59,11 +62,34 @@ def read_sweep(
     for arm in arms:
         for chosen in _combinations(arm):
             settings = {key: _label(value, home) for key, value in chosen.items()}
-            parts = [f"{short[key]}={value}" for key, value in settings.items()]
-            name = ",".join(filter(None, [arm.name, *parts]))
+            name = _name(arm.name, settings, short)
             changed = _changed(values, arm.overrides | chosen)
             points.append(Point(name, arm.name, settings, check(changed, f"{source}, {name}")))
-    return Sweep(_with_folder_names(points), _section(values.get("slurm"), "slurm"))
+    _check_fresh_seeds(fresh_seeds, points)
+    return Sweep(_with_folder_names(points), _section(values.get("slurm"), "slurm"), fresh_seeds)
+
+
+def with_seeds(points: Sequence[Point], seeds: Sequence[int]) -> list[Point]:
+    short = short_keys(["seed", *(key for point in points for key in point.settings)])
+
+    def reseeded(point: Point, seed: int) -> Point:
+        settings = point.settings | {"seed": seed}
+        config = point.config.model_copy(update={"seed": seed})
+        return Point(_name(point.arm, settings, short), point.arm, settings, config)
+
+    return _with_folder_names([reseeded(point, seed) for point in points for seed in seeds])
+
+
+def _name(arm: str | None, settings: dict[str, Any], short: dict[str, str]) -> str:
+    return ",".join(filter(None, [arm, *(f"{short[key]}={x}" for key, x in settings.items())]))
+
+
+def _check_fresh_seeds(seeds: list[Any], points: list[Point]) -> None:
+    used = {point.config.seed for point in points}
+    for seed in seeds:
+        check_whole("A seed of sweep.confirm", seed, 0, 2**31 - 1)
+        if seed in used:
+            raise SeqmixError(f"sweep.confirm: the sweep tunes on seed {seed}, so it is not fresh.")
 
 
 def short_keys(keys: Sequence[str]) -> dict[str, str]:
@@ -78,8 +104,7 @@ def short_keys(keys: Sequence[str]) -> dict[str, str]:
     return {key: next((x for x in endings(key) if uses[x] == 1), key) for key in keys}
 
 
-def _arms(sweep: Any, source: str) -> list[_Arm]:
-    sweep = _section(sweep, "sweep")
+def _arms(sweep: dict[str, Any], source: str) -> list[_Arm]:
     named = _section(sweep.pop("arms", None), "sweep.arms")
     grid, arms = _grid(sweep, "sweep"), []
     for name, overrides in named.items():

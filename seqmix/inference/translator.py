@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -19,7 +19,7 @@ from seqmix.data.ragged import Ragged
 from seqmix.data.tokenizer import word_rows
 from seqmix.data.tokenizers import Tokenizers
 from seqmix.decoding.beam import length_penalty
-from seqmix.errors import SeqmixError
+from seqmix.errors import SeqmixError, check_whole
 from seqmix.inference import programs
 from seqmix.inference.batching import OutputLimit, in_batches
 from seqmix.metrics import ON_DEVICE, terms
@@ -67,7 +67,7 @@ class Translator:
         self, lines: Lines, n: int = 5, beam: int | None = None, alpha: float = 1.0
     ) -> list[list[Output]]:
         """Up to `n` distinct outputs, best first. The beam is twice `n` unless it is given."""
-        _check_whole("n", n, 1, MAX_BEAM)
+        check_whole("n", n, 1, MAX_BEAM)
         beam = min(2 * n, MAX_BEAM) if beam is None else beam
         _check_search(beam, alpha)
         if beam < n:
@@ -83,7 +83,7 @@ class Translator:
         seed: int = 0,
     ) -> list[list[str]]:
         """Independent samples. A line that is repeated gets new ones each time."""
-        _check_whole("samples", samples, 1, MAX_SAMPLES)
+        check_whole("samples", samples, 1, MAX_SAMPLES)
         rows, seen = self._rows(lines), Counter[int]()
         addresses = _addresses(rows)
         for line, address in enumerate(addresses.tolist()):
@@ -101,7 +101,7 @@ class Translator:
         seed: int = 0,
     ) -> list[str]:
         """The sample of the highest mean `utility`, a device reward, against the other samples."""
-        _check_whole("samples", samples, 2, MAX_SAMPLES)
+        check_whole("samples", samples, 2, MAX_SAMPLES)
         weights = terms(utility) if isinstance(utility, str | Mapping) else {}
         if not weights or not all(name in ON_DEVICE for name in weights):
             names = ", ".join(ON_DEVICE)
@@ -166,8 +166,8 @@ class Translator:
     ) -> tuple[list[list[str]], list[np.ndarray]]:
         """The text of each line's samples, and whether each was cut off."""
         _check_between("temperature", temperature, 1e-6, 1e6)
-        _check_whole("top_k", 1 if top_k is None else top_k, 1, MAX_TOP_K)
-        _check_whole("seed", seed, 0, 2**31 - 1)
+        check_whole("top_k", 1 if top_k is None else top_k, 1, MAX_TOP_K)
+        check_whole("seed", seed, 0, 2**31 - 1)
 
         def draw(indices: np.ndarray, *batch: Any) -> Any:
             each = addresses[indices, None] + np.arange(samples, dtype=np.uint32)
@@ -218,13 +218,8 @@ def _addresses(rows: Rows) -> np.ndarray:
 
 
 def _check_search(beam: int, alpha: float) -> None:
-    _check_whole("beam", beam, 1, MAX_BEAM)
+    check_whole("beam", beam, 1, MAX_BEAM)
     _check_between("alpha", alpha, 0, 10)
-
-
-def _check_whole(name: str, value: Any, least: int, most: int) -> None:
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
-        raise SeqmixError(f"{name} must be a whole number from {least} to {most}, not {value}.")
 
 
 def _check_between(name: str, value: Any, least: float, most: float) -> None:

@@ -23,6 +23,11 @@ class SweepFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser().absolute()
 
+    @property
+    def confirmed(self) -> "SweepFolder":
+        """The sweep of the chosen settings, on fresh seeds."""
+        return SweepFolder(self.path / "confirmed")
+
     def is_sweep(self) -> bool:
         return (self.path / _LIST).is_file()
 

@@ -53,7 +53,7 @@ class Plan:
         self, points: Sequence[Point], folder: SweepFolder, vouched: Collection[str]
     ) -> None:
         folder.check()
-        self.points, self.folder, shelf = points, folder, Shelf()
+        self.points, self.folder, self.vouched, shelf = points, folder, vouched, Shelf()
         self.members = [self._prepare(point, vouched, shelf) for point in points]
         self._with_ids = {x: describe_config(x.experiment.config, True) for x in self.members}
         self._refuse_unlike_metrics()

@@ -7,6 +7,7 @@ from typing import Any
 from seqmix.config import ConfigLike
 from seqmix.config.sweep import read_sweep
 from seqmix.store import SweepFolder
+from seqmix.sweeps.confirming import confirmation
 from seqmix.sweeps.packing import program_key
 from seqmix.sweeps.plan import Plan
 from seqmix.tables import aligned
@@ -21,8 +22,9 @@ def preview(
     overrides: Sequence[str] = (),
 ) -> str:
     """With the arguments of `sweep`. It reads the data and checks every member, writing nothing."""
-    points, _ = read_sweep(config, overrides, over)
+    points, _, fresh_seeds = read_sweep(config, overrides, over)
     plan = Plan(points, SweepFolder(out), vouched_parts(True, True, True))
+    plan = confirmation(plan, fresh_seeds) or plan
     programs: dict[Hashable, int] = {}
     routes: dict[Any, list[str]] = {member: [] for member in plan.members}
     rows: list[list[object]] = [["stage", "objective", "updates", "members", "program", "state"]]

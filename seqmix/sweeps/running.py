@@ -10,6 +10,7 @@ from seqmix.config.sweep import read_sweep
 from seqmix.reports import Report, read_report
 from seqmix.store import SweepFolder
 from seqmix.store.files import Record
+from seqmix.sweeps.confirming import confirmation
 from seqmix.sweeps.packing import Group, Packing, pack
 from seqmix.sweeps.plan import Plan, SharedStage
 from seqmix.sweeps.progress import SweepProgress
@@ -38,7 +39,8 @@ def sweep(
     """Train every member of a sweep into the folder `out`, and return the report.
 
     The same call again resumes, and a wider grid trains only what is new. A member that diverges
-    is recorded as such, and the others go on. The keywords after `overrides` are those of `fit`.
+    is recorded as such, and the others go on. With `confirm`, the report is that of the fresh
+    seeds. The keywords after `overrides` are those of `fit`.
 
     Args:
         config: As for `fit`, with a `sweep` key.
@@ -46,13 +48,18 @@ def sweep(
         over: Takes the place of the `sweep` key, as in `{"seed": range(3)}`.
         overrides: As on the command line, `dotted.key=value`.
     """
-    points, _ = read_sweep(config, overrides, over)
+    points, _, fresh_seeds = read_sweep(config, overrides, over)
     start_hardware(points[0].config.hardware)
     plan = Plan(points, SweepFolder(out), vouched_parts(same_optimizer, same_model, same_reward))
-    with claiming(lambda: [plan.folder.claim()]):
-        hosts.lead(plan.save_entries)
-        train_plan(plan, progress, callback)
-    return read_report(out)
+
+    def train(plan: Plan) -> Report:
+        with claiming(lambda: [plan.folder.claim()]):
+            hosts.lead(plan.save_entries)
+            train_plan(plan, progress, callback)
+        return read_report(plan.folder.path)
+
+    report = train(plan)
+    return train(second) if (second := confirmation(plan, fresh_seeds)) else report
 
 
 def train_plan(plan: Plan, is_visible: bool, callback: Callback | None) -> None:

@@ -58,6 +58,18 @@ def test_the_report_follows_from_the_stored_statistics(swept):
     assert swept[0].arms[0]["valid"] == max(x.score("valid") for x in swept[0].members[:2])
 
 
+def test_the_chosen_setting_is_confirmed_on_fresh_seeds_alone(swept, config, tmp_path, begun):
+    out, grid = shutil.copytree(swept[0].path, tmp_path / "moved"), GRID | {"confirm": [7]}
+    rate = swept[0].arms[0]["learning_rate"]
+    assert f"learning_rate={rate},seed=7" in preview(config, out, grid)
+    (member,) = seqmix.sweep(config, out, grid, progress=False).members
+    stored = member.folder.manifest().config
+    assert (stored.seed, stored.stages[1].optimizer.learning_rate, begun) == (7, rate, [0, 1])
+    assert seqmix.read_report(out).arms == swept[0].arms
+    with pytest.raises(SeqmixError, match="tunes on seed 0"):
+        seqmix.sweep(config, out, GRID | {"confirm": [0, 1]})
+
+
 def test_a_wider_grid_trains_only_what_is_new(swept, config, tmp_path, begun):
     out = shutil.copytree(swept[0].path, tmp_path / "moved")
     seqmix.sweep(config, out, GRID, progress=False)
