@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 import seqmix
-from seqmix.cli import compare, demo, report, score, sweep, train, translate
+from seqmix.cli import compare, demo, exposure, report, score, sweep, train, translate, variance
 from seqmix.errors import SeqmixError
 
 _COMMANDS = {
@@ -17,6 +17,8 @@ _COMMANDS = {
     "translate": translate,
     "score": score,
     "compare": compare,
+    "variance": variance,
+    "exposure": exposure,
 }
 
 

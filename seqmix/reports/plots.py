@@ -21,7 +21,7 @@ from seqmix.tables import printable
 
 # Readers with colour blindness can tell these apart.
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_COLOURS = (*_OKABE_ITO, "#882255", "#999933", "#332288", "#111111")
+COLOURS = (*_OKABE_ITO, "#882255", "#999933", "#332288", "#111111")
 _BASELINE, _INK = "#7b8490", "#3d4450"
 _HEALTH = (
     "cross_entropy",
@@ -56,8 +56,8 @@ Panel = Callable[[Axes], None]
 
 
 def colours(table: Table) -> dict[Arm, str]:
-    others = dict(zip((x for x in table.arms if x is not table.baseline), cycle(_COLOURS)))
-    return {arm: others.get(arm, _BASELINE if others else _COLOURS[0]) for arm in table.arms}
+    others = dict(zip((x for x in table.arms if x is not table.baseline), cycle(COLOURS)))
+    return {arm: others.get(arm, _BASELINE if others else COLOURS[0]) for arm in table.arms}
 
 
 def learning_curves(table: Table) -> str:
@@ -72,13 +72,14 @@ def learning_curves(table: Table) -> str:
     views = {"The whole run": drawn} | (
         {"After the first stage": later} if any(later.values()) else {}
     )
-    return _svg([panel(*view, x) for view in views.items() for x in ("updates", "seconds")], 2, 3.0)
+    panels = [panel(*view, x) for view in views.items() for x in ("updates", "seconds")]
+    return as_svg(panels, 2, 3.0)
 
 
 def health_curves(table: Table) -> str:
     drawn = {figure.replace("_", " "): _lines(table, "train", figure) for figure in _HEALTH}
     shown = {title: its for title, its in drawn.items() if any(its.values())}
-    return _svg([_panel(table, its, "updates", title=x) for x, its in shown.items()], 3, 2.1)
+    return as_svg([_panel(table, its, "updates", title=x) for x, its in shown.items()], 3, 2.1)
 
 
 def rate_curves(table: Table) -> str | None:
@@ -98,7 +99,7 @@ def rate_curves(table: Table) -> str | None:
         return draw
 
     keys = dict.fromkeys(key for arm in table.arms for key in arm.rates())
-    return _svg([panel(key) for key in keys], min(len(keys), 2), 3.2) if keys else None
+    return as_svg([panel(key) for key in keys], min(len(keys), 2), 3.2) if keys else None
 
 
 def _draw_rates(axes: Axes, arm: Arm, key: str, colour: str, floor: float) -> None:
@@ -140,7 +141,7 @@ def _panel(table: Table, drawn: dict[Arm, list[Line]], x: str, **labels: str) ->
     return draw
 
 
-def _svg(panels: list[Panel], across: int, height: float) -> str:
+def as_svg(panels: list[Panel], across: int, height: float) -> str:
     down, text = math.ceil(len(panels) / across), io.StringIO()
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser picks the font

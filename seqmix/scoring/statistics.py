@@ -49,14 +49,20 @@ def sentence_statistics(
     return Formula(forms, list(weights.values())), [np.hstack(x, dtype=float) for x in by_text]
 
 
-def _bleu(totals: np.ndarray) -> np.ndarray:
-    """With sacrebleu's default smoothing: the k-th order without a match gets 2^-k of one."""
-    length, reference = totals[..., 0], totals[..., 1]
+def ngram_precision(totals: np.ndarray) -> np.ndarray:
+    """BLEU without its brevity penalty, from its statistics.
+
+    It has sacrebleu's default smoothing: the k-th order without a match gets 2^-k of one.
+    """
     matches, ngrams = totals[..., 2:6], totals[..., 6:]
     smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
     log_precision = np.log(smoothed / np.maximum(ngrams, 1)).mean(-1)
-    log_penalty = np.minimum(1 - reference / np.maximum(length, 1), 0)
-    return 100 * np.exp(log_precision + log_penalty) * (matches.any(-1) & ngrams.all(-1))
+    return 100 * np.exp(log_precision) * (matches.any(-1) & ngrams.all(-1))
+
+
+def _bleu(totals: np.ndarray) -> np.ndarray:
+    length, reference = totals[..., 0], totals[..., 1]
+    return ngram_precision(totals) * np.exp(np.minimum(1 - reference / np.maximum(length, 1), 0))
 
 
 def _chrf(totals: np.ndarray) -> np.ndarray:

@@ -86,7 +86,7 @@ def _gradient(
     return (value, gradient), outcome
 
 
-def _accumulated_gradient(
+def accumulated_gradient(
     program: Program, state: TrainState, batches: Batch, buckets: Array
 ) -> tuple[tuple[Array, Params], Outcome]:
     """Each batch weighs as many gold tokens as it has, so that together they act as one."""
@@ -108,7 +108,7 @@ def _accumulated_gradient(
 def _update(
     program: Program, state: TrainState, batches: Batch, buckets: Array
 ) -> tuple[TrainState, Sums]:
-    (loss, gradient), outcome = _accumulated_gradient(program, state, batches, buckets)
+    (loss, gradient), outcome = accumulated_gradient(program, state, batches, buckets)
     updates, optimizer = program.optimizer.update(gradient, state.optimizer, state.params, loss)
     params = optax.apply_updates(state.params, updates)
     sums = outcome.sums | {"gradient_norm": optax.tree.norm(gradient)}
