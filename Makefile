@@ -16,7 +16,7 @@ export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 
 EXPERIMENTS := multi30k multi30k_raw tatoeba reuters openmoji
 
-.PHONY: demo test lint $(EXPERIMENTS) multi30k-control reuters-control reward-check
+.PHONY: demo test lint $(EXPERIMENTS) multi30k-control reuters-control reward-check optimizers
 .PHONY: bench bench-training bench-peers bench-commands bench-methods bench-sweeps
 .PHONY: bench-race bench-sizes bench-optimizers gpu gpu-check
 .NOTPARALLEL:
@@ -41,6 +41,14 @@ multi30k-control: $(SETUP)
 
 reuters-control: $(SETUP)
 	$(RUN) experiments/control.py experiments/reuters.yaml --out $(RUNS)/$@ --rates 1e-4 3e-4
+
+optimizers: $(SETUP)
+	$(RUN) -m seqmix sweep experiments/$@.yaml --out $(RUNS)/$@/xent
+	$(RUN) -m seqmix train experiments/$@.yaml --out $(RUNS)/$@/start stages.0.steps=1200 \
+		stages.0.optimizer.learning_rate=1e-2
+	$(RUN) -m seqmix sweep experiments/$@.yaml --out $(RUNS)/$@/reinforce \
+		start_from=$(RUNS)/$@/start stages.0.objective.kind=reinforce
+	$(RUN) experiments/convex.py > $(RUNS)/$@/convex.md
 
 reward-check: multi30k_raw
 	$(RUN) experiments/reward_check.py $(RUNS)/multi30k_raw/stages/1/valid.txt
