@@ -30,8 +30,9 @@ def train(out: Path, *overrides: str) -> seqmix.Run:
 
 
 def translate(model: seqmix.Run, lines: list[str], beam: int) -> Figure:
-    outputs = model.translate(lines, beam)
-    return len(lines) / warm_seconds(lambda: model.translate(lines, beam)), outputs
+    outputs: list[list[str]] = []
+    seconds = warm_seconds(lambda: outputs.append(model.translate(lines, beam)))
+    return len(lines) / seconds, outputs[-1]
 
 
 def row(name: str, ours: Figure, theirs: Figure) -> list[object]:

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from seqmix.cli.translate import declare_weights
 from seqmix.errors import SeqmixError
 
 
 def declare_inputs(parser: ArgumentParser, split: str) -> None:
-    parser.add_argument("--stage", type=int, help="whose best weights to use; default: the last")
-    parser.add_argument("--model", metavar="FILE.py:CLASS", help="for a run of your own model")
+    declare_weights(parser)
     parser.add_argument("--source", help=f"with --ref; default: the run's {split} data")
     parser.add_argument("--ref", action="append", help="repeat for more references")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")

@@ -24,8 +24,7 @@ _OPTIONS = {  # that each way of decoding takes
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN", help="a run folder")
-    parser.add_argument("--stage", type=int, help="whose best weights to use; default: the last")
-    parser.add_argument("--model", metavar="FILE.py:CLASS", help="for a run of your own model")
+    declare_weights(parser)
 
     way = parser.add_argument_group("other ways to decode").add_mutually_exclusive_group()
     way.add_argument("--n-best", type=int, metavar="N", help="a JSON list of scored outputs a line")
@@ -41,6 +40,11 @@ def declare(parser: ArgumentParser) -> None:
     sampling.add_argument("--top-k", type=int, metavar="K", help="draw from the K likeliest tokens")
     sampling.add_argument("--seed", type=int, help="default: 0")
     sampling.add_argument("--utility", choices=ON_DEVICE, metavar="REWARD", help="default: bleu")
+
+
+def declare_weights(parser: ArgumentParser) -> None:
+    parser.add_argument("--stage", type=int, help="whose best weights to use; default: the last")
+    parser.add_argument("--model", metavar="FILE.py:CLASS", help="for a run of your own model")
 
 
 def run(arguments: Namespace) -> None:

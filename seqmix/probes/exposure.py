@@ -15,7 +15,7 @@ from seqmix.decoding import likeliest, rollout
 from seqmix.errors import SeqmixError, check_whole
 from seqmix.inference import Run
 from seqmix.inference.batching import in_batches
-from seqmix.inference.translator import MAX_TOKENS
+from seqmix.inference.translator import MAX_TOKENS, Rows
 from seqmix.metrics import NAMES, terms
 from seqmix.probes.inputs import Data, read_sentences
 from seqmix.protocol import Params, bind
@@ -71,13 +71,14 @@ def exposure_bias(
     )
     first = [next(filter(str.strip, lines), "") for lines in zip(*split.references, strict=True)]
     gold = run.tokenizers.target.rows(first)
-    own = _continue(run, split, gold, 0)
+    rows = run.tokenizers.source_rows(split.sources, "data.source")
+    own = _continue(run, rows, gold, 0)
 
     gaps = []
     for prefix in sorted(set(prefixes)):
         kept = np.flatnonzero(np.minimum(gold.lengths - 1, [*map(len, own)]) > prefix)
         if len(kept):
-            outputs = [[x[i] for i in kept] for x in (_continue(run, split, gold, prefix), own)]
+            outputs = [[x[i] for i in kept] for x in (_continue(run, rows, gold, prefix), own)]
             gaps.append(_gap(run, split.select(kept), prefix, outputs))
     if not gaps:
         raise SeqmixError("No sentence has a reference and an output longer than these prefixes.")
@@ -92,9 +93,8 @@ def _follow(
     return rollout(model, model.encode(source, None), likeliest, limits, gold, given).tokens
 
 
-def _continue(run: Run, split: Parallel, gold: Ragged, prefix: int) -> list[list[int]]:
+def _continue(run: Run, rows: Rows, gold: Ragged, prefix: int) -> list[list[int]]:
     """Each source's greedy tokens after that many gold ones, with those but without END."""
-    rows = run.tokenizers.source_rows(split.sources, "data.source")
 
     def follow(indices: np.ndarray, width: int) -> Sequences:
         source = rows.pad(indices, width)

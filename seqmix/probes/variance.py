@@ -39,7 +39,7 @@ class GradientNoise(NamedTuple):
     samples: int  # for each source
     variance: float  # of one batch's gradient, summed over the parameters
     signal_to_noise: float  # the squared length of the true gradient, over `variance`
-    standard_error: float  # of that ratio, which is unbiased and so can be negative
+    standard_error: float  # of that ratio, which a faint signal can leave negative
     seconds: float  # for one batch's gradient
 
     @property
@@ -105,6 +105,7 @@ def _gradients(
         module, batcher.shapes, run.config.precision, objective, no_optimizer, dropout, seed, 0
     )
     program, on_host = jax.device_put(program), host_terms(config, "reward")
+    judge = Judge(on_host, run.tokenizers.target)
     carried = objective.init(bind(module, run.params))
     choose, examples = batcher.chooser(seed, 0), batcher.examples
 
@@ -116,7 +117,6 @@ def _gradients(
         batch, started = examples.pad(indices, batcher.envelope), time.perf_counter()
         state = TrainState(jax.device_put(np.int32(key)), run.params, (), carried)
         if on_host:
-            judge = Judge(on_host, run.tokenizers.target)
             draws = draw_batches(program, state, batch, buckets)
             batch = batch._replace(draws=judge(draws, split, examples.lines(indices)))
         (_, gradient), outcome = jax.block_until_ready(_gradient(program, state, batch, buckets))

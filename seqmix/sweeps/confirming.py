@@ -8,7 +8,7 @@ from seqmix.sweeps.plan import Plan
 def confirmation(tuning: Plan, seeds: list[int]) -> Plan | None:
     """None until every member of the first round has finished or diverged."""
     folder = tuning.folder
-    if not seeds or not all(x.folder.is_past(len(x.programs) - 1) for x in tuning.members):
+    if not seeds or not all(x.has_ended() for x in tuning.members):
         return None
     if [entry.name for entry in folder.entries()] != [point.name for point in tuning.points]:
         return None  # the report would be of another grid

@@ -76,9 +76,7 @@ def submit(
 
     # Members that share a first stage stay in one job, which trains it once.
     families = [
-        stage.members
-        for stage in plan.stages[0]
-        if not all(x.folder.is_past(len(x.programs) - 1) for x in stage.members)
+        stage.members for stage in plan.stages[0] if not all(x.has_ended() for x in stage.members)
     ]
     point_of, tasks = dict(zip(plan.members, points, strict=True)), []
     for share in np.array_split(range(len(families)), min(jobs, len(points))):

@@ -56,6 +56,10 @@ class Member:
         refuse_changes(str(self.folder.path), before, self.manifest, self.vouched)
         return self.manifest.model_copy(update={"versions": before.versions})
 
+    def has_ended(self) -> bool:
+        """Whether it has finished or diverged."""
+        return self.folder.is_past(len(self.programs) - 1)
+
     def is_registered(self) -> bool:
         stages = len(self.folder.manifest().config.stages) if self.folder.has_tokenizers() else 0
         return stages == len(self.programs)
