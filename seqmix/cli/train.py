@@ -43,11 +43,11 @@ def run(arguments: Namespace) -> None:
 
 
 def _show(results: list[dict[str, Any]]) -> None:
-    splits = [split for split in ("valid", "test") if split in results[0]]
+    splits = [key for key, value in results[0].items() if isinstance(value, dict)]
     header = ["stage", "updates", "best at", *(f"{s} {results[0][s]['metric']}" for s in splits)]
     rows = [
         [f"{r['stage']} {r['objective']}", r["steps"], r["best_step"]]
         + [r[split]["score"] for split in splits]
         for r in results
     ]
-    write_lines([*aligned([header, *rows]), f"greedy; {results[0]['valid']['signature']}"])
+    write_lines([*aligned([header, *rows]), results[0]["valid"]["signature"]])

@@ -17,6 +17,8 @@ class EvaluationConfig(Section):
     metric: MetricConfig = None
     tokenize: Tokenize = "13a"
     words: Words | None = None
+    beam: Annotated[int, Field(ge=2, le=1000)] | None = None
+    alpha: Annotated[float, Field(ge=0, le=10)] = 1.0
 
 
 def default_stages() -> list[Any]:

@@ -26,18 +26,19 @@ class Point(NamedTuple):
     arm: str | None
     settings: dict[str, Any]  # its values of the grid's keys, as numbers or text
     config: Config
+    fresh_seeds: Sequence[int] = ()  # on which it is trained again, if it is chosen
 
 
 class Sweep(NamedTuple):
     points: list[Point]
     slurm: dict[str, Any]
-    fresh_seeds: list[int]  # for the settings that get chosen
 
 
 class _Arm(NamedTuple):
     name: str | None
     overrides: dict[str, Any]
     grid: Grid
+    fresh_seeds: list[int]
 
 
 def read_sweep(
@@ -51,7 +52,6 @@ def read_sweep(
         source, values = "config", overridden(opened(config), overrides)
         home = f"{Path.cwd()}/"
     section = _section(over or values.get("sweep"), "sweep")
-    fresh_seeds = _grid({"confirm": section.pop("confirm", None)}, "sweep").get("confirm", [])
     arms = _arms(section, source)
     _refuse_overruled(overrides, arms)
     if (count := sum(math.prod(map(len, arm.grid.values())) for arm in arms)) > MAX_MEMBERS:
@@ -64,12 +64,13 @@ def read_sweep(
             settings = {key: _label(value, home) for key, value in chosen.items()}
             name = _name(arm.name, settings, short)
             changed = _changed(values, arm.overrides | chosen)
-            points.append(Point(name, arm.name, settings, check(changed, f"{source}, {name}")))
-    _check_fresh_seeds(fresh_seeds, points)
-    return Sweep(_with_folder_names(points), _section(values.get("slurm"), "slurm"), fresh_seeds)
+            checked = check(changed, f"{source}, {name}")
+            points.append(Point(name, arm.name, settings, checked, arm.fresh_seeds))
+    _check_fresh_seeds(points)
+    return Sweep(_with_folder_names(points), _section(values.get("slurm"), "slurm"))
 
 
-def with_seeds(points: Sequence[Point], seeds: Sequence[int]) -> list[Point]:
+def on_fresh_seeds(points: Sequence[Point]) -> list[Point]:
     short = short_keys(["seed", *(key for point in points for key in point.settings)])
 
     def reseeded(point: Point, seed: int) -> Point:
@@ -77,19 +78,26 @@ def with_seeds(points: Sequence[Point], seeds: Sequence[int]) -> list[Point]:
         config = point.config.model_copy(update={"seed": seed})
         return Point(_name(point.arm, settings, short), point.arm, settings, config)
 
-    return _with_folder_names([reseeded(point, seed) for point in points for seed in seeds])
+    return _with_folder_names([reseeded(x, seed) for x in points for seed in x.fresh_seeds])
 
 
 def _name(arm: str | None, settings: dict[str, Any], short: dict[str, str]) -> str:
     return ",".join(filter(None, [arm, *(f"{short[key]}={x}" for key, x in settings.items())]))
 
 
-def _check_fresh_seeds(seeds: list[Any], points: list[Point]) -> None:
-    used = {point.config.seed for point in points}
+def _pop_fresh_seeds(section: dict[str, Any], place: str, default: list[int]) -> list[int]:
+    if "confirm" not in section:
+        return default
+    seeds = _grid({"confirm": section.pop("confirm")}, place).get("confirm", [])
     for seed in seeds:
-        check_whole("A seed of sweep.confirm", seed, 0, 2**31 - 1)
-        if seed in used:
-            raise SeqmixError(f"sweep.confirm: the sweep tunes on seed {seed}, so it is not fresh.")
+        check_whole(f"A seed of {place}.confirm", seed, 0, 2**31 - 1)
+    return seeds
+
+
+def _check_fresh_seeds(points: list[Point]) -> None:
+    fresh = {seed for point in points for seed in point.fresh_seeds}
+    for seed in fresh & {point.config.seed for point in points}:
+        raise SeqmixError(f"sweep.confirm: the sweep tunes on seed {seed}, so it is not fresh.")
 
 
 def short_keys(keys: Sequence[str]) -> dict[str, str]:
@@ -106,22 +114,24 @@ def short_keys(keys: Sequence[str]) -> dict[str, str]:
 
 def _arms(sweep: dict[str, Any], source: str) -> list[_Arm]:
     named = _section(sweep.pop("arms", None), "sweep.arms")
+    fresh_seeds = _pop_fresh_seeds(sweep, "sweep", [])
     grid, arms = _grid(sweep, "sweep"), []
     for name, overrides in named.items():
         overrides = _section(overrides, f"sweep.arms.{name}")
         key = f"sweep.arms.{name}.sweep"
-        own = _grid(_section(overrides.pop("sweep", None), key), key)
+        own = _section(overrides.pop("sweep", None), key)
+        own_seeds = _pop_fresh_seeds(own, key, fresh_seeds)
         inherited = {
             key: values
             for key, values in grid.items()
             if not any(covers(x, key) and covers(key, x) for x in overrides)
         }
-        arms.append(_Arm(name, overrides, inherited | own))
+        arms.append(_Arm(name, overrides, inherited | _grid(own, key), own_seeds))
     if not grid and not arms:
         raise SeqmixError(
             f"{source}: there is nothing to sweep. Add a grid, as in `sweep: {{seed: [0, 1, 2]}}`."
         )
-    arms = arms or [_Arm(None, {}, grid)]
+    arms = arms or [_Arm(None, {}, grid, fresh_seeds)]
     for key in (key for arm in arms for key in arm.overrides | arm.grid):
         if key.split(".")[0] in ("hardware", "slurm", "sweep", "arms"):
             raise SeqmixError(f"{source}: {key} holds for the whole sweep, and cannot be swept.")

@@ -39,6 +39,11 @@ class Run(Translator):
         """The lines of metrics.jsonl."""
         return RunFolder(self.path).metrics.read()
 
+    @property
+    def samples(self) -> list[Record]:
+        """The lines of samples.jsonl."""
+        return RunFolder(self.path).samples.read()
+
 
 def load(path: str | Path, stage: int | None = None, model: Any = None) -> Run:
     """Open a run folder, finished or not. It needs no data, and runs no code that the folder names.

@@ -107,6 +107,34 @@ class Mixer(Objective):
         rewards = jnp.where(draws.cut_off, jnp.minimum(rewards, 0), rewards)
         return jnp.where(self.is_reward_constant, 1, rewards), words
 
+    def replay(
+        self,
+        model: Model,
+        memory: Memory,
+        target: Sequences,
+        draws: Draws,
+        rewards: Array,
+        prefix: Array,
+        key: Array,
+    ) -> tuple[Array, Episodes]:
+        """The samples' features, with a gradient and under the dropout they were drawn with."""
+        tokens = self._samples_in(draws.tokens)
+        features = teacher_force(model, self._for_each_sample(memory), tokens, key)
+        sampled = tokens.mask & (jnp.arange(tokens.width) >= prefix)[None]
+
+        def log_probs() -> Array:
+            return log_likelihood(model.readout(), features, tokens.ids, sampled, self.temperature)
+
+        return features, Episodes(
+            lax.stop_gradient(features),
+            sampled,
+            prefix / jnp.maximum(self._for_each_sample(target.lengths), prefix + 1),
+            rewards[:, : self.samples],
+            tokens.ids,
+            rewards[:, self.samples :],
+            log_probs,
+        )
+
     def loss(
         self, model: Model, state: PolicyState, batch: Batch, key: Array, step: Array
     ) -> tuple[Array, Outcome]:
@@ -130,28 +158,11 @@ class Mixer(Objective):
         prefix: Array,
         key: Array,
     ) -> tuple[Array, Outcome]:
-        """Score the samples again, with a gradient and under the dropout they were drawn with."""
         rewards, words = self.judge(draws, batch.references)
-        tokens, cut_off, words = jax.tree.map(
-            lambda x: x[:, : self.samples].reshape(-1, *x.shape[2:]),
-            (draws.tokens, draws.cut_off, words),
-        )
+        features, episodes = self.replay(model, memory, batch.target, draws, rewards, prefix, key)
+        tokens, cut_off, words = self._samples_in((draws.tokens, draws.cut_off, words))
         target, references = self._for_each_sample((batch.target, batch.references))
-        features = teacher_force(model, self._for_each_sample(memory), tokens, key)
-        sampled = tokens.mask & (jnp.arange(tokens.width) >= prefix)[None]
-
-        def log_probs() -> Array:
-            return log_likelihood(model.readout(), features, tokens.ids, sampled, self.temperature)
-
-        episodes = Episodes(
-            lax.stop_gradient(features),
-            sampled,
-            prefix / jnp.maximum(target.lengths, prefix + 1),
-            rewards[:, : self.samples],
-            tokens.ids,
-            rewards[:, self.samples :],
-            log_probs,
-        )
+        sampled = episodes.sampled
         advantages, baseline = self.baseline(state.baseline, episodes)
 
         gold_tokens = jnp.maximum(target.lengths.sum(), 1)
@@ -182,6 +193,10 @@ class Mixer(Objective):
         start = with_params(model, optax.tree.cast_like(state.start, params_of(model)))
         memory = self._for_each_sample(start.encode(source, key))
         return start.readout(), teacher_force(start, memory, tokens, key)
+
+    def _samples_in(self, draws: Any) -> Any:
+        """A row for each sample, without the greedy outputs."""
+        return jax.tree.map(lambda x: x[:, : self.samples].reshape(-1, *x.shape[2:]), draws)
 
     def _for_each_sample(self, tree: Any) -> Any:
         if self.samples == 1:

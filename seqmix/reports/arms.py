@@ -38,9 +38,14 @@ class Setting:
         scores = [member.score(split) for member in self.finished.values()]
         return stdev(scores) if len(scores) > 1 else None
 
+    def length_ratio(self, split: str) -> float | None:
+        ratios = [member.length_ratio(split) for member in self.finished.values()]
+        known = [ratio for ratio in ratios if ratio is not None]
+        return fmean(known) if known and known == ratios else None
+
     def statistics(self, split: str, seeds: Collection[int | None]) -> np.ndarray | None:
         """[seed, sentence, statistic], if every run has stored them."""
-        stored = [x.statistics for seed in seeds if (x := self.finished[seed].evidence[split])]
+        stored = [x.statistics for seed in seeds if (x := self.finished[seed].evidence(split))]
         return np.stack(stored) if len(stored) == len(seeds) else None
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +24,11 @@ class Member:
     state: str = "not started"  # or finished, unfinished, diverged, unreadable
     detail: str = ""
     precision: str = ""
+    search: str = ""  # the beam's settings, if it has one
     results: list[Record] = field(default_factory=list, repr=False)
     log: list[Record] = field(default_factory=list, repr=False)
     yardstick: tuple[Any, ...] = field(default=(), repr=False)  # equal where scores compare
+    _evidence: dict[str, Evidence | None] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -44,9 +45,14 @@ class Member:
     def score(self, split: str) -> float:
         return self.results[-1][split]["score"]
 
-    @cached_property
-    def evidence(self) -> dict[str, Evidence | None]:
-        return {split: self.folder.evidence(len(self.results) - 1, split) for split in self.splits}
+    def length_ratio(self, split: str) -> float | None:
+        """A stage that was finished before format 3 has none."""
+        return self.results[-1][split].get("length_ratio")
+
+    def evidence(self, split: str) -> Evidence | None:
+        if split not in self._evidence:
+            self._evidence[split] = self.folder.evidence(len(self.results) - 1, split)
+        return self._evidence[split]
 
 
 def is_rate(key: str) -> bool:
@@ -98,6 +104,8 @@ def _read(member: Member) -> Member:
         member.state, member.detail = "unreadable", str(error)
         return member
     member.seed, member.precision = manifest.config.seed, manifest.config.precision
+    if (evaluation := manifest.config.evaluation).beam:
+        member.search = f"Beam {evaluation.beam}, alpha {evaluation.alpha:g}"
     if len(member.results) == len(manifest.config.stages):
         member.state = "finished"
         member.yardstick = (

@@ -50,7 +50,8 @@ def render_page(title: str, members: list[Member], tables: list[Table], notes: l
 
 def _reach(table: Table) -> float:
     """How far from 0 the drawn intervals go."""
-    ends = [abs(x) for gain in table.gains.values() for x in gain.difference[1:3]]
+    gains = (gain for view in table.views for gain in view.gains.values())
+    ends = [abs(x) for gain in gains for x in gain.difference[1:3]]
     return max(ends, default=0) or 1
 
 
@@ -58,7 +59,7 @@ def _side_by_side(table: Table) -> list[Outputs]:
     """The first validation sentences on which the arms disagree, so that nobody picks them."""
     arms = [table.baseline, *(arm for arm in table.arms if arm is not table.baseline)]
     runs = {x.name: next(iter(x.chosen.finished.values())) for x in arms if x.chosen.finished}
-    stored = next(filter(None, (run.evidence["valid"] for run in runs.values())), None)
+    stored = next(filter(None, (run.evidence("valid") for run in runs.values())), None)
     outputs = [run.folder.outputs(len(run.results) - 1, "valid") for run in runs.values()]
     rows = list(enumerate(zip(stored.examples if stored else [], *outputs, strict=False), 1))
     rows.sort(key=lambda row: len(set(row[1][1:])) == 1)

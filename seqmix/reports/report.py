@@ -48,8 +48,10 @@ class Report:
             )
         style, blocks = FORMATS[form], []
         for table in self.tables:
-            notes = [*sheets.verdicts(table), *table.cautions(), sheets.caption(table)]
-            blocks += [style.sheet(sheets.summary(table)), style.notes(notes)]
+            for view in table.views:
+                cautions = table.cautions() if view is table else []
+                notes = [*sheets.verdicts(view), *cautions, sheets.caption(view)]
+                blocks += [style.sheet(sheets.summary(view)), style.notes(notes)]
         if (failures := sheets.failures(self.members)).rows:
             blocks.append(style.sheet(failures))
         blocks.append(style.notes(self.notes))
@@ -82,7 +84,10 @@ class Report:
 
 
 def read_report(
-    path: str | Path, baseline: str | None = None, by: Sequence[str] | None = None
+    path: str | Path,
+    baseline: str | None = None,
+    by: Sequence[str] | None = None,
+    test: bool = True,
 ) -> Report:
     """Compare the runs of a sweep, or those in any folder. It reads no data and writes nothing.
 
@@ -90,12 +95,13 @@ def read_report(
         baseline: The arm that the others are tested against. By default the first.
         by: Keys of the grid whose values get rows of their own. The others are tuned on
             validation. By default none if the arms are named, and otherwise all but the rates.
+        test: If false, no test score is shown, and the arms are tested on validation.
     """
     path = Path(path).expanduser().absolute()
     members, notes = read_members(path, [by] if isinstance(by, str) else by)
     arms = dict.fromkeys(member.arm for member in members)
     if baseline is not None and baseline not in arms:
         raise SeqmixError(f"There is no arm '{baseline}'. {suggestion(baseline, arms)}")
-    tables = make_tables(members, baseline)
+    tables = make_tables(members, baseline, test)
     notes += ["These tables differ in metric, signature or sentences."] * (len(tables) > 1)
     return Report(path, members, tables, notes)

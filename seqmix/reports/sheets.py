@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 from seqmix.reports.arms import Arm, Setting
+from seqmix.reports.curves import training_seconds
 from seqmix.reports.members import Member, describe
 from seqmix.reports.table import Table
 from seqmix.scoring.seeds import LEVEL
+from seqmix.store import BEAM
 
 
 class Sheet(NamedTuple):
@@ -26,6 +28,7 @@ def summary(table: Table) -> Sheet:
             "seeds": _seeds(chosen),
             "updates": "".join(f"{x:,}" for x in sorted(updates)[-1:]),
             **{f"{split} {table.metric}": _mean(chosen, split) for split in table.splits},
+            "length": f"{x:.1%}" if (x := chosen.length_ratio(table.split)) is not None else "",
         }
         if not table.gains:
             return cells
@@ -96,34 +99,40 @@ def verdicts(table: Table) -> list[str]:
 def caption(table: Table) -> str:
     signatures = " and ".join(dict.fromkeys(table.signatures.values()))
     tests = " The interval and p resample seeds and sentences." * bool(table.gains)
-    return f"Greedy; mean ± standard deviation over seeds.{tests} {signatures}"
+    return f"{table.decoder}; mean ± standard deviation over seeds.{tests} {signatures}"
 
 
 def arm_records(table: Table) -> list[dict[str, Any]]:
     """The summary as numbers."""
 
-    def record(arm: Arm) -> dict[str, Any]:
-        chosen, gain = arm.chosen, table.gains.get(arm)
-        values: dict[str, Any] = {"arm": arm.name, **chosen.values}
-        values |= {
-            "seeds": len(chosen.finished),
-            "diverged": chosen.diverged,
-            "metric": table.metric,
-        }
-        for split in table.splits if chosen.finished else ():
+    def figures(view: Table, arm: Arm) -> dict[str, Any]:
+        chosen = arm.chosen
+        values: dict[str, Any] = {}
+        for split in view.splits if chosen.finished else ():
             values |= {split: chosen.mean(split), f"{split}_spread": chosen.spread(split)}
-        if gain:
-            figures = *gain.difference, gain.p_holm
-            values |= dict(zip(("gain", "low", "high", "p_value", "p_holm"), figures, strict=True))
+        tested = {"length_ratio": ratio} if (ratio := chosen.length_ratio(view.split)) else {}
+        if gain := view.gains.get(arm):
+            names = "gain", "low", "high", "p_value", "p_holm"
+            tested |= dict(zip(names, (*gain.difference, gain.p_holm), strict=True))
+        return values | {name + BEAM * (view is not table): x for name, x in tested.items()}
+
+    def record(arm: Arm) -> dict[str, Any]:
+        chosen = arm.chosen
+        values = {"arm": arm.name, **chosen.values, "seeds": len(chosen.finished)}
+        values |= {"diverged": chosen.diverged, "metric": table.metric}
+        for view in table.views:
+            values |= figures(view, arm)
         return values | {"signature": table.signatures[table.split]}
 
     return [record(arm) for arm in table.arms]
 
 
 def member_records(table: Table) -> list[dict[str, Any]]:
+    splits = [split for view in table.views for split in view.splits]
     return [
         {"member": x.name, "arm": arm.name, **x.settings, "seed": x.seed, "state": x.state}
-        | {split: x.score(split) for split in table.splits if x.is_finished}
+        | {split: x.score(split) for split in splits if x.is_finished}
+        | ({"seconds": round(training_seconds(x))} if x.is_finished else {})
         for arm in table.arms
         for setting in arm.settings
         for x in setting.members

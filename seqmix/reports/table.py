@@ -1,7 +1,7 @@
 """Arms whose scores are on one scale, each tested against a baseline."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from seqmix.reports.members import Member, describe
 from seqmix.scoring.seeds import Difference, difference
 from seqmix.scoring.significance import TRIALS, holm, p_value
 from seqmix.scoring.statistics import Formula
+from seqmix.store import BEAM
 
 
 class Gain(NamedTuple):
@@ -34,15 +35,21 @@ class Table:
     arms: list[Arm]
     baseline: Arm
     example: Member  # any that has finished
-
-    @property
-    def splits(self) -> list[str]:
-        return self.example.splits
+    splits: list[str]
+    decoder: str = "Greedy"
 
     @property
     def split(self) -> str:
         """The one on which the arms are tested."""
         return self.splits[-1]
+
+    @cached_property
+    def views(self) -> list["Table"]:
+        """Itself, and then the same runs under beam search, if all have one and the same."""
+        if self._searches() != {self.example.search} or not self.example.search:
+            return [self]
+        splits = [split + BEAM for split in self.splits]
+        return [self, replace(self, splits=splits, decoder=self.example.search)]
 
     @property
     def metric(self) -> str:
@@ -94,14 +101,20 @@ class Table:
         runs = (run for arm in self.arms for run in arm.chosen.finished.values())
         if len({run.precision for run in runs}) > 1:
             yield "Some of these runs trained in bfloat16, and some in float32."
+        if len(self._searches()) > 1:
+            yield "These runs differ in their beam search, so only greedy scores are compared."
         if self.gains and self.split == "valid":
             yield (
-                "There is no test set. Checkpoints and settings were chosen on these sentences, "
-                "which favours the arms that had more to choose from."
+                "The arms are tested on validation. Checkpoints and settings were chosen on these "
+                "sentences, which favours the arms that had more to choose from."
             )
 
+    def _searches(self) -> set[str]:
+        settings = (setting for arm in self.arms for setting in arm.settings)
+        return {run.search for setting in settings for run in setting.finished.values()}
+
     def _formula(self) -> Formula | None:
-        stored = (member.evidence[self.split] for member in self.baseline.chosen.finished.values())
+        stored = (member.evidence(self.split) for member in self.baseline.chosen.finished.values())
         return next((evidence.formula for evidence in stored if evidence), None)
 
     def _pair(self, arm: Arm) -> _Pair | None:
@@ -114,7 +127,7 @@ class Table:
         return None if a is None or b is None else _Pair(a, b, is_paired)
 
 
-def make_tables(members: list[Member], baseline: str | None) -> list[Table]:
+def make_tables(members: list[Member], baseline: str | None, shows_test: bool) -> list[Table]:
     """One for each yardstick. Members without a score stand with the rest of their arm."""
     finished = grouped((x for x in members if x.is_finished), lambda x: x.yardstick)
     scored_arms = {member.arm for member in members if member.is_finished}
@@ -128,5 +141,6 @@ def make_tables(members: list[Member], baseline: str | None) -> list[Table]:
             Arm(name, [*map(Setting, grouped(theirs, lambda x: describe(x.settings)).values())])
             for name, theirs in grouped(shown, lambda x: x.arm).items()
         ]
-        tables.append(Table(arms, next((x for x in arms if x.name == baseline), arms[0]), its[0]))
+        first = next((arm for arm in arms if arm.name == baseline), arms[0])
+        tables.append(Table(arms, first, its[0], its[0].splits if shows_test else ["valid"]))
     return tables

@@ -23,6 +23,7 @@ from seqmix.store.files import (
 from seqmix.store.migrations import FORMAT, migrate
 from seqmix.store.weights import Best, read_best, write_best
 
+BEAM = "_beam"  # after a split's name, for what beam search made of it
 _MANIFEST, _RESULT = "run.json", "result.json"
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 
 
 def _from_1(manifest: dict[str, Any]) -> None:
@@ -11,7 +11,12 @@ def _from_1(manifest: dict[str, Any]) -> None:
     manifest["config"]["data"]["tokenizer"]["write_unknown"] = True
 
 
-_STEPS = {1: _from_1}
+def _from_2(manifest: dict[str, Any]) -> None:
+    """Format 2 scored greedy outputs only."""
+    manifest["config"]["evaluation"]["beam"] = None
+
+
+_STEPS = {1: _from_1, 2: _from_2}
 
 
 def migrate(manifest: dict[str, Any]) -> dict[str, Any]:

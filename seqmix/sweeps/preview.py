@@ -22,9 +22,9 @@ def preview(
     overrides: Sequence[str] = (),
 ) -> str:
     """With the arguments of `sweep`. It reads the data and checks every member, writing nothing."""
-    points, _, fresh_seeds = read_sweep(config, overrides, over)
+    points = read_sweep(config, overrides, over).points
     plan = Plan(points, SweepFolder(out), vouched_parts(True, True, True))
-    plan = confirmation(plan, fresh_seeds) or plan
+    plan = confirmation(plan) or plan
     programs: dict[Hashable, int] = {}
     routes: dict[Any, list[str]] = {member: [] for member in plan.members}
     rows: list[list[object]] = [["stage", "objective", "updates", "members", "program", "state"]]

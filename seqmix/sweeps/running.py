@@ -48,7 +48,7 @@ def sweep(
         over: Takes the place of the `sweep` key, as in `{"seed": range(3)}`.
         overrides: As on the command line, `dotted.key=value`.
     """
-    points, _, fresh_seeds = read_sweep(config, overrides, over)
+    points = read_sweep(config, overrides, over).points
     start_hardware(points[0].config.hardware)
     plan = Plan(points, SweepFolder(out), vouched_parts(same_optimizer, same_model, same_reward))
 
@@ -59,7 +59,7 @@ def sweep(
         return read_report(plan.folder.path)
 
     report = train(plan)
-    return train(second) if (second := confirmation(plan, fresh_seeds)) else report
+    return train(second) if (second := confirmation(plan)) else report
 
 
 def train_plan(plan: Plan, is_visible: bool, callback: Callback | None) -> None:

@@ -59,7 +59,7 @@ def submit(
     same_reward: bool = False,
 ) -> list[Any]:
     """Submit what is left of a sweep, and return submitit's jobs. Arguments are as for `sweep`."""
-    points, given, fresh_seeds = read_sweep(config, overrides, over)
+    points, given = read_sweep(config, overrides, over)
     settings, folder = _DEFAULTS | given, SweepFolder(out)
     jobs = settings.pop("jobs", len(points))
     if type(jobs) is not int or jobs < 1:
@@ -71,7 +71,7 @@ def submit(
     with tempfile.TemporaryDirectory() as scratch:  # an executor makes its folder at once
         _executor(Path(scratch), settings)
     plan = Plan(points, folder, vouched_parts(same_optimizer, same_model, same_reward))
-    plan = confirmation(plan, fresh_seeds) or plan
+    plan = confirmation(plan) or plan
     points, folder = list(plan.points), plan.folder
 
     # Members that share a first stage stay in one job, which trains it once.

@@ -2,6 +2,7 @@
 
 import math
 import time
+from itertools import product
 
 import jax
 from flax.traverse_util import flatten_dict
@@ -10,13 +11,14 @@ from seqmix.inference.run import best_params
 from seqmix.metrics import NAMES
 from seqmix.objectives import health
 from seqmix.objectives.health import Sums
-from seqmix.store import Best
+from seqmix.store import BEAM, Best
 from seqmix.store.files import Record
 from seqmix.training import divergence
 from seqmix.training.checkpoints import Checkpoints
-from seqmix.training.evaluation import draw_samples, evaluate, evidence
+from seqmix.training.evaluation import evaluate, evidence
 from seqmix.training.member import Member
 from seqmix.training.progress import Reporter
+from seqmix.training.samples import draw_samples
 from seqmix.training.step import TrainState, first_state
 
 
@@ -64,23 +66,19 @@ class Stage:
     def validate(self, state: TrainState) -> tuple[str, float, bool]:
         """Returns the metric, the score, and whether that is the best so far."""
         step, params = int(state.step), jax.device_put(state.params)
-        outputs, score = evaluate(self.experiment, params, "valid")
-        references = self.experiment.corpus.held_out["valid"].targets
-        words, reference_words = (len(" ".join(lines).split()) for lines in (outputs, references))
-        expected = reference_words * (len(outputs) / len(references)) if references else 1
-        figures = {"score": score.score, "length_ratio": words / expected}
-        self._log("valid", step, {"metric": score.metric} | figures)
-        samples = draw_samples(self.experiment, self.index, self.program, params, step)
+        outputs, scored = evaluate(self.experiment, params, "valid")
+        self._log("valid", step, {key: x for key, x in scored.items() if key != "signature"})
+        samples = draw_samples(self.experiment, self.program, state._replace(params=params))
         self.folder.samples.append(*({"stage": self.index, "step": step} | s for s in samples))
-        if score.score >= self._best_score:  # where the score cannot tell, trust the training
-            self._best_score = score.score
+        if (score := scored["score"]) >= self._best_score:  # in a tie, trust the training
+            self._best_score = score
             weights = flatten_dict(jax.device_get(params), sep="/")
-            self.folder.save_best(self.index, Best(weights, step, score.score))
-        self._scores.append(score.score)
-        symptom = divergence.in_score(score.score, max(self._scores), len(outputs))
+            self.folder.save_best(self.index, Best(weights, step, score))
+        self._scores.append(score)
+        symptom = divergence.in_score(score, max(self._scores), len(outputs))
         if symptom and self.experiment.metric in NAMES:  # any other score's zero may mean nothing
             self._diverge(symptom, step)
-        return score.metric, score.score, score.score == max(self._scores)
+        return scored["metric"], score, score == max(self._scores)
 
     def save(self, state: TrainState) -> None:
         self._checkpoints.save(state)
@@ -93,11 +91,14 @@ class Stage:
             "steps": self.steps,
             "best_step": self.folder.best(self.index).step,
         }
-        for split in self.experiment.corpus.held_out:
-            outputs, score = evaluate(self.experiment, params, split)
-            self.folder.save_outputs(self.index, split, outputs)
-            self.folder.save_evidence(self.index, split, evidence(self.experiment, outputs, split))
-            result[split] = score._asdict()
+        beams = {"": 1, BEAM: self.experiment.config.evaluation.beam}
+        for (suffix, beam), split in product(beams.items(), self.experiment.corpus.held_out):
+            if beam:
+                name = split + suffix
+                outputs, result[name] = evaluate(self.experiment, params, split, beam)
+                self.folder.save_outputs(self.index, name, outputs)
+                stored = evidence(self.experiment, outputs, split)
+                self.folder.save_evidence(self.index, name, stored)
         self.folder.finish_stage(self.index, result)
         self._reporter.finished(self.folder.path, result)
 

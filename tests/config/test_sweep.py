@@ -5,7 +5,7 @@ import yaml
 
 from seqmix import SeqmixError
 from seqmix.config import as_config, read_config
-from seqmix.config.sweep import read_sweep
+from seqmix.config.sweep import on_fresh_seeds, read_sweep
 
 BASE = {"data": {"train": {"source": "a.de", "target": "a.en"}}}
 RATE = "stages.1.optimizer.learning_rate"
@@ -23,6 +23,12 @@ def test_each_member_of_a_grid_is_the_config_with_those_overrides(tmp_path):
     for point in found.values():
         overrides = [f"{key}={value}" for key, value in point.settings.items()]
         assert point.config == read_config(path, ["batch_size=7", *overrides])
+
+
+def test_an_arm_may_be_confirmed_on_seeds_of_its_own_or_on_none():
+    arms = {"a": {}, "b": {"sweep": {"confirm": [3]}}, "c": {"sweep": {"confirm": None}}}
+    tuned = list(points({"arms": arms, "confirm": [1, 2]}).values())
+    assert [(x.arm, x.config.seed) for x in on_fresh_seeds(tuned)] == [("a", 1), ("a", 2), ("b", 3)]
 
 
 def test_arms_cross_the_grid_but_for_keys_that_they_set_or_drop():

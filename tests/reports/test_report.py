@@ -19,11 +19,15 @@ RATE = "stages.0.optimizer.learning_rate"
 NASTY = "=1+1 <script>x</script> | 50% \\input{a_b} *$x$*\n\x1b[2J"
 
 
-def write_run(folder, seed, rate, valid, test, signature="nrefs:1", kind="xent", text="a b"):
-    """A run with these scores. A `valid` of None has diverged."""
+def write_run(
+    folder, seed, rate, valid, test, signature="nrefs:1", kind="xent", text="a b", beam=None
+):
+    """A run with these scores. A `valid` of None has diverged. A beam adds its size to them."""
     stage = {"objective": {"kind": kind}, "optimizer": {"learning_rate": rate}}
     data = {"train": {"source": "/gone.de", "target": "/gone.en"}}
-    config = as_config({"data": data, "seed": seed, "stages": [stage]})
+    config = as_config(
+        {"data": data, "seed": seed, "stages": [stage], "evaluation": {"beam": beam}}
+    )
     prints = {"data.valid": "v", "data.test": "t"}
     folder.save_manifest(Manifest(config=config, fingerprints=prints, output_limit={}, versions={}))
     stamp = {"stage": 0, "step": 5, "seconds": 1}
@@ -33,12 +37,15 @@ def write_run(folder, seed, rate, valid, test, signature="nrefs:1", kind="xent",
         return folder.metrics.append(stamp | {"kind": "diverged", "symptom": "the loss is nan"})
     folder.metrics.append(stamp | {"kind": "valid", "score": valid})
     result = {"stage": 0, "objective": kind, "steps": 5, "best_step": 5}
-    for split, score in (("valid", valid), ("test", test)):
+    scores = {"valid": valid, "test": test}
+    scores |= {f"{split}_beam": score + beam for split, score in scores.items() if beam}
+    for split, score in scores.items():
         statistics = np.c_[np.linspace(-0.1, 0.1, 20) + score / 100, np.ones(20)]
         examples = [Example(text, "a c")]
         folder.save_evidence(0, split, Evidence(Formula(["mean"], [1]), statistics, examples))
         folder.save_outputs(0, split, [text.replace("\n", " ")] * 20)
         result[split] = {"metric": "edit", "score": score, "signature": signature}
+        result[split]["length_ratio"] = score / 40
     folder.finish_stage(0, result)
 
 
@@ -87,6 +94,28 @@ def test_arms_are_chosen_on_validation_and_tested_on_test(study):
     assert "new scores above control: +6.00" in text and "copy is not clearly different" in text
     assert re.search("13 +diverged +stage 0, update 5: the loss is nan", text)
     assert re.findall(r"(\w+): the best learning_rate.*(low|high)est", text) == [("control", "low")]
+
+
+def test_without_test_scores_the_arms_are_tested_on_validation(study):
+    report = read_report(study, test=False)
+    assert report.arms[1]["gain"] == pytest.approx(8) and "test" not in report.arms[1]
+    assert "test edit" not in report.render() + report.render("html")
+
+
+def test_beam_scores_are_those_of_the_settings_that_greedy_scores_chose(tmp_path):
+    scores = {("a", 0.1): [(30, 20)], ("b", 0.1): [(10, 90)], ("b", 0.2): [(40, 26)]}
+    report = read_report(write_sweep(tmp_path, scores, a={"beam": 4}, b={"beam": 4}))
+    names = "test", "test_beam", "gain_beam", "length_ratio", "length_ratio_beam"
+    assert [report.arms[1][x] for x in names] == pytest.approx([26, 30, 6, 0.65, 0.75])
+    for form in ("text", "html"):
+        assert re.search(r"(?s)26\.00.*65\.0%.*Greedy.*30\.00.*75\.0%.*Beam 4", report.render(form))
+
+
+@pytest.mark.parametrize("other", [None, 5])
+def test_unlike_beams_are_not_compared(tmp_path, other):
+    scores = {(arm, 0.1): [(30, 30)] for arm in "ab"}
+    report = read_report(write_sweep(tmp_path, scores, a={"beam": 4}, b={"beam": other}))
+    assert "test_beam" not in report.arms[0] and "differ in their beam" in report.render()
 
 
 def test_an_unfinished_sweep_compares_settings_on_the_same_seeds(tmp_path):

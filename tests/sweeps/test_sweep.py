@@ -53,7 +53,8 @@ def test_a_callback_hears_each_members_whole_log(swept):
 
 def test_the_report_follows_from_the_stored_statistics(swept):
     for member in swept[0].members[:2]:
-        for split, (formula, statistics, _) in member.evidence.items():
+        for split in ("valid", "test"):
+            formula, statistics, _ = member.evidence(split)
             assert formula(statistics.sum(0)) == pytest.approx(member.score(split))
     assert swept[0].arms[0]["valid"] == max(x.score("valid") for x in swept[0].members[:2])
 

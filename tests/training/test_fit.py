@@ -47,13 +47,37 @@ def test_metrics_show_the_health_of_mixer(trained):
 
 def test_samples_are_kept_with_their_rewards(config, tmp_path):
     config["stages"][1]["objective"]["reference_padding"] = 0
-    samples = RunFolder(seqmix.fit(config, tmp_path, progress=False).path).samples.read()
+    samples = seqmix.fit(config, tmp_path, progress=False).samples
     assert len(samples) == 7 * 4
     oracle = BLEU(tokenize="none", smooth_method="add-k", effective_order=True)
     for s in samples[4 * 4 :]:
         bleu = oracle.sentence_score(s["sample"], [s["reference"]]).score / 100
         assert s["reward"] == pytest.approx(0 if s["cut_off"] else bleu, abs=1e-5)
         assert s["sample"].split()[: s["prefix"]] == s["reference"].split()[: s["prefix"]]
+
+
+def test_a_kept_sample_has_an_advantage_for_each_token_that_was_sampled(trained):
+    assert not any("advantages" in s for s in trained.samples if s["stage"] == 0)
+    samples = [s for s in trained.samples if s["stage"] == 1]
+    for s in samples:
+        assert s["tokens"] == s["sample"].split() + ["</s>"] * (not s["cut_off"])
+        assert len(s["advantages"]) == max(len(s["tokens"]) - s["prefix"], 0)
+    # The head starts at the mean reward, and then learns a guess for each token.
+    first = np.concatenate([s["advantages"] for s in samples if s["step"] == 0])
+    assert abs(first.mean()) < 1e-4 < first.std()
+    assert all(np.ptp(s["advantages"]) > 1e-3 for s in samples[-4:])
+
+
+def test_a_stage_is_also_scored_with_a_beam(trained, config, tmp_path):
+    config["evaluation"] |= {"beam": 3, "alpha": 2}
+    stage = config["stages"][0] | {"steps": 1}
+    run = seqmix.fit(config | {"stages": [stage], "start_from": trained.path}, tmp_path)
+    sources, references = (read_lines(Path(x)) for x in config["data"]["test"].values())
+    outputs, result = run.translate(sources, beam=3, alpha=2), run.results[0]["test_beam"]
+    assert RunFolder(tmp_path).outputs(0, "test_beam") == outputs != run.translate(sources)
+    bleu = BLEU(tokenize="none").corpus_score(outputs, [references])
+    assert (result["score"], result["length_ratio"]) == pytest.approx((bleu.score, bleu.ratio))
+    assert seqmix.read_report(tmp_path).arms[0]["test_beam"] == result["score"]
 
 
 def test_reinforce_raises_the_reward(config, tmp_path):

@@ -1,4 +1,4 @@
-"""A folder in format 1, written out by hand. Every release must open it as it stands."""
+"""Folders of earlier formats, written out by hand. Every release must open them as they stand."""
 
 import json
 
@@ -63,7 +63,7 @@ def weights():
     return {name: x.astype("float32") for name, x in arrays.items()}
 
 
-def test_it_opens_whole(tmp_path):
+def write_format_1(folder):
     files = {
         "run.json": {
             "format": 1,
@@ -79,12 +79,29 @@ def test_it_opens_whole(tmp_path):
         "metrics.jsonl": METRIC,
         "stages/0/result.json": RESULT,
     }
-    (tmp_path / "stages/0").mkdir(parents=True)
+    (folder / "stages/0").mkdir(parents=True)
     for name, value in files.items():
-        (tmp_path / name).write_text(json.dumps(value) + "\n")
+        (folder / name).write_text(json.dumps(value) + "\n")
     metadata = {"step": "10", "score": "12.5"}
-    safetensors.numpy.save_file(weights(), tmp_path / "stages/0/best.safetensors", metadata)
+    safetensors.numpy.save_file(weights(), folder / "stages/0/best.safetensors", metadata)
 
+
+def write_format_2(folder, seed):
+    """A finished run of one stage."""
+    write_format_1(folder)
+    manifest = json.loads((folder / "run.json").read_text()) | {"format": 2}
+    config = manifest["config"]
+    config |= {"seed": seed, "stages": config["stages"][:1]}
+    config["evaluation"]["words"] = "alphanumeric"
+    config["data"]["tokenizer"]["write_unknown"] = False
+    evidence = {"forms": ["mean"], "weights": [1], "statistics": [[0.125, 1]], "examples": []}
+    (folder / "run.json").write_text(json.dumps(manifest))
+    (folder / "stages/0/valid.json").write_text(json.dumps(evidence))
+    (folder / "stages/0/valid.txt").write_text("cat\n")
+
+
+def test_format_1_opens_whole(tmp_path):
+    write_format_1(tmp_path)
     run = seqmix.load(tmp_path)
     assert run.translate(["katze", "hund"]) == ["cat cat cat", "dog dog dog"]
     assert (run.results, run.metrics) == ([RESULT], [METRIC])
@@ -92,12 +109,28 @@ def test_it_opens_whole(tmp_path):
     assert (run.words, run.write_unknown) == ("spaces", True)
 
 
-def test_it_resumes_with_the_defaults_that_it_began_with(trained, config, tmp_path):
+def test_format_2_opens_whole_and_is_reported(tmp_path):
+    for seed in range(2):
+        write_format_2(tmp_path / f"run-{seed}", seed)
+    run = seqmix.load(tmp_path / "run-0")
+    assert (run.translate(["katze"]), run.results) == (["cat cat cat"], [RESULT])
+    assert (run.words, run.write_unknown, run.config.evaluation.beam) == (
+        "alphanumeric",
+        False,
+        None,
+    )
+    report = seqmix.read_report(tmp_path)
+    assert [(arm["seeds"], arm["valid"]) for arm in report.arms] == [(2, 12.5)]
+    assert "12.50 ± 0.00" in report.write().read_text("utf-8")
+
+
+def test_format_1_resumes_with_the_defaults_that_it_began_with(trained, config, tmp_path):
     """Format 1 differs from today's only by the keys that are taken out here."""
     RunFolder(trained.path).branch(out := tmp_path / "run", stages=1)
     manifest = json.loads((out / "run.json").read_text()) | {"format": 1}
     stored = manifest["config"]
     del stored["data"]["tokenizer"]["write_unknown"], stored["evaluation"]["words"]
+    del stored["evaluation"]["beam"], stored["evaluation"]["alpha"]
     stored["model"] = {key: stored["model"][key] for key in CONFIG["model"]}
     (out / "run.json").write_text(json.dumps(manifest))
 
