@@ -31,6 +31,9 @@ class Episodes(NamedTuple):
         """The mean over sampled tokens, or zero if there are none."""
         return jnp.where(self.sampled, values, 0).sum() / jnp.maximum(self.sampled.sum(), 1)
 
+    def range(self, values: Array) -> Array:
+        return jnp.ptp(jnp.where(self.sampled, values, self.mean(values)))
+
 
 class Baseline(struct.PyTreeNode):
     """No baseline at all: the advantage is the reward."""
@@ -106,7 +109,8 @@ class Head(Baseline):
     """MIXER's: a `BaselineHead`, fitted to the reward by squared error.
 
     It has an optimizer of its own, so it stays out of the model's clipping norm. It starts at the
-    mean of the first rewards it sees, or its first errors would swamp the advantages.
+    mean of the first rewards it sees, or its first errors would swamp the advantages. Its start and
+    its steps are in the rewards' own units, so their scale and offset make no difference.
     """
 
     learning_rate: float = 1e-2
@@ -123,15 +127,24 @@ class Head(Baseline):
             guesses: Any = BaselineHead().apply({"params": params}, episodes.features, share)
             return episodes.mean(jnp.square(guesses - rewards)), rewards - guesses
 
-        first_bias = episodes.mean(rewards - share[:, None]) / (1 - episodes.mean(share[:, None]))
-        params = {
-            **state.params,
-            "bias": jnp.where(state.started, state.params["bias"], first_bias),
+        first = _first_guess(episodes)
+        params = state.params | {
+            k: jnp.where(state.started, state.params[k], first[k]) for k in first
         }
         gradient, advantages = jax.grad(squared_error, has_aux=True)(params)
         # The first batch has set the bias, so its gradient can be rounding error and nothing else.
         # Adam would make a full step of that.
         gradient = optax.tree.scale(state.started, gradient)
         updates, optimizer = optim.adam(self.learning_rate).update(gradient, state.optimizer)
+        unit = jnp.maximum(episodes.range(rewards), jnp.abs(episodes.mean(advantages)))
+        updates = optax.tree.scale(unit, updates)
         started = state.started | episodes.sampled.any()
         return advantages, HeadState(optax.apply_updates(params, updates), optimizer, started)
+
+
+def _first_guess(episodes: Episodes) -> dict[str, Array]:
+    """Right on average, and higher for a wholly gold sentence by the range of the rewards."""
+    rewards = episodes.rewards.reshape(-1, 1)
+    mean, rise = episodes.mean(rewards), episodes.range(rewards)
+    bias = mean - rise * episodes.mean(episodes.gold_share[:, None])
+    return {"bias": bias, "gold": bias + rise}

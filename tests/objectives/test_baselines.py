@@ -43,6 +43,17 @@ def test_the_head_learns_and_a_guess_does_not_see_its_own_reward():
     )
 
 
+@pytest.mark.parametrize(("scale", "offset"), [(100, 0), (0.01, 0), (1, -5)])
+def test_the_units_of_a_reward_make_no_difference_to_the_head(scale, offset):
+    head = Head()
+    state = other_state = head.init(16)
+    for batch in map(episodes, range(30)):
+        guesses, state = learn(head, state, batch)
+        other = batch._replace(rewards=scale * batch.rewards + offset)
+        other_guesses, other_state = learn(head, other_state, other)
+        np.testing.assert_allclose((other_guesses - offset) / scale, guesses, atol=1e-3)
+
+
 def test_no_gradient_reaches_the_features():
     batch, params = episodes(0), {"kernel": np.ones(16), "gold": 1.0, "bias": 0.0}
     gradient = jax.grad(
