@@ -31,9 +31,6 @@ class Episodes(NamedTuple):
         """The mean over sampled tokens, or zero if there are none."""
         return jnp.where(self.sampled, values, 0).sum() / jnp.maximum(self.sampled.sum(), 1)
 
-    def range(self, values: Array) -> Array:
-        return jnp.ptp(jnp.where(self.sampled, values, self.mean(values)))
-
 
 class Baseline(struct.PyTreeNode):
     """No baseline at all: the advantage is the reward."""
@@ -136,15 +133,22 @@ class Head(Baseline):
         # Adam would make a full step of that.
         gradient = optax.tree.scale(state.started, gradient)
         updates, optimizer = optim.adam(self.learning_rate).update(gradient, state.optimizer)
-        unit = jnp.maximum(episodes.range(rewards), jnp.abs(episodes.mean(advantages)))
-        updates = optax.tree.scale(unit, updates)
+        mean_guess = episodes.mean(rewards - advantages)
+        updates = optax.tree.scale(_spread(episodes, rewards - mean_guess), updates)
         started = state.started | episodes.sampled.any()
         return advantages, HeadState(optax.apply_updates(params, updates), optimizer, started)
 
 
+def _spread(episodes: Episodes, errors: Array) -> Array:
+    """About the range of the errors, but from their upper quartile, which no outlier can move."""
+    sizes = jnp.sort(jnp.where(episodes.sampled, jnp.abs(errors), 0).ravel())
+    return 4 * sizes[-1 - episodes.sampled.sum() // 4]
+
+
 def _first_guess(episodes: Episodes) -> dict[str, Array]:
-    """Right on average, and higher for a wholly gold sentence by the range of the rewards."""
+    """Right on average, and higher for a wholly gold sentence by the spread of the rewards."""
     rewards = episodes.rewards.reshape(-1, 1)
-    mean, rise = episodes.mean(rewards), episodes.range(rewards)
+    mean = episodes.mean(rewards)
+    rise = _spread(episodes, rewards - mean)
     bias = mean - rise * episodes.mean(episodes.gold_share[:, None])
     return {"bias": bias, "gold": bias + rise}

@@ -54,6 +54,17 @@ def test_the_units_of_a_reward_make_no_difference_to_the_head(scale, offset):
         np.testing.assert_allclose((other_guesses - offset) / scale, guesses, atol=1e-3)
 
 
+def test_one_wild_reward_does_not_throw_the_head():
+    head = Head()
+    state = head.init(16)
+    for seed in range(120):
+        batch = episodes(seed)
+        if seed == 100:
+            batch.rewards[0] = -1000
+        guesses, state = learn(head, state, batch)
+        assert seed <= 100 or np.abs(guesses - batch.rewards).mean() < 0.1
+
+
 def test_no_gradient_reaches_the_features():
     batch, params = episodes(0), {"kernel": np.ones(16), "gold": 1.0, "bias": 0.0}
     gradient = jax.grad(
