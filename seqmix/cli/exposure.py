@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> None:
 
     if arguments.json:
         records = [
-            {"run": name} | x._asdict() | {"gaps": [gap._asdict() for gap in x.gaps]}
+            {"run": name} | x._asdict() | {"gaps": [y._asdict() | {"gap": y.gap} for y in x.gaps]}
             for name, x in results.items()
         ]
         write_lines([json.dumps(records)])

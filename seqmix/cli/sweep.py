@@ -30,7 +30,8 @@ def run(arguments: Namespace) -> None:
     options = {"overrides": overrides, "callback": train.callback(arguments)}
     if arguments.slurm:
         write_lines(job.job_id for job in sweeps.submit(config, out, **options))
-        print(f"`seqmix report` shows how far the runs in {out} have got.", file=sys.stderr)
+        folder = second.path if (second := SweepFolder(out).confirmed).is_sweep() else out
+        print(f"`seqmix report` shows how far the runs in {folder} have got.", file=sys.stderr)
         return
     result = sweeps.sweep(config, out, **options)
     if is_leader():

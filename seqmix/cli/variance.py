@@ -4,6 +4,7 @@ import json
 import math
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 import seqmix
 from seqmix.cli.output import write_lines
@@ -28,15 +29,8 @@ def run(arguments: Namespace) -> None:
     options = {name: x for name in names if (x := getattr(arguments, name)) is not None}
     model = seqmix.load(arguments.run, arguments.stage, arguments.model)
     results = gradient_variance(model, data, **options)
-    if arguments.json:  # which has no NaN, the ratio of a gradient without noise
-        records = [
-            {
-                k: None if isinstance(v, float) and math.isnan(v) else v
-                for k, v in x._asdict().items()
-            }
-            for x in results
-        ]
-        return write_lines([json.dumps(records)])
+    if arguments.json:
+        return write_lines([json.dumps([_record(result) for result in results])])
     header = ["baseline", "samples", "variance", "signal to noise", "seconds", "ratio a second"]
     rows = [
         [
@@ -50,3 +44,9 @@ def run(arguments: Namespace) -> None:
         for x in results
     ]
     write_lines(aligned([header, *rows]))
+
+
+def _record(result: Any) -> dict[str, Any]:
+    """JSON has no NaN, which is the ratio of a gradient without noise."""
+    figures = result._asdict() | {"signal_to_noise_per_second": result.signal_to_noise_per_second}
+    return {k: None if isinstance(x, float) and math.isnan(x) else x for k, x in figures.items()}

@@ -58,7 +58,7 @@ def exposure_bias(
 
     Args:
         data: By default the run's validation data. The first reference gives the gold prefix.
-        prefixes: Lengths in tokens. One that no sentence is longer than is left out.
+        prefixes: Lengths in tokens. One after which no output has four words is left out.
     """
     for prefix in prefixes:
         check_whole("A prefix", prefix, 1, MAX_TOKENS)
@@ -67,21 +67,21 @@ def exposure_bias(
     metric = settings.metric if set(terms(settings.metric)) <= set(NAMES) else "bleu"
     greedy, searched = (
         score(outputs, split.references, metric, settings.tokenize, settings.words)
-        for outputs in (run.translate(split.sources, width) for width in (1, beam))
+        for outputs in (run.translate(split.sources, width, settings.alpha) for width in (1, beam))
     )
     first = [next(filter(str.strip, lines), "") for lines in zip(*split.references, strict=True)]
     gold = run.tokenizers.target.rows(first)
     rows = run.tokenizers.source_rows(split.sources, "data.source")
     own = _continue(run, rows, gold, 0)
 
-    gaps = []
+    gaps: list[Gap] = []
     for prefix in sorted(set(prefixes)):
         kept = np.flatnonzero(np.minimum(gold.lengths - 1, [*map(len, own)]) > prefix)
         if len(kept):
             outputs = [[x[i] for i in kept] for x in (_continue(run, rows, gold, prefix), own)]
-            gaps.append(_gap(run, split.select(kept), prefix, outputs))
+            gaps += filter(None, [_gap(run, split.select(kept), prefix, outputs)])
     if not gaps:
-        raise SeqmixError("No sentence has a reference and an output longer than these prefixes.")
+        raise SeqmixError("No sentence goes on for four words after these prefixes.")
     return Exposure(gaps, greedy.metric, greedy.score, searched.score)
 
 
@@ -106,7 +106,7 @@ def _continue(run: Run, rows: Rows, gold: Ragged, prefix: int) -> list[list[int]
     return [[token for token in ids[:length].tolist() if token != END] for ids, length in found]
 
 
-def _gap(run: Run, split: Parallel, prefix: int, outputs: list[list[list[int]]]) -> Gap:
+def _gap(run: Run, split: Parallel, prefix: int, outputs: list[list[list[int]]]) -> Gap | None:
     def spaced(words: list[str]) -> str:
         return " ".join(words).replace(UNKNOWN_LETTER, "\ufffd")
 
@@ -115,6 +115,8 @@ def _gap(run: Run, split: Parallel, prefix: int, outputs: list[list[list[int]]])
 
     # A word that the prefix has begun belongs to the prefix.
     texts = [[spaced(words_of(x)[len(words_of(x[:prefix])) :]) for x in its] for its in outputs]
+    if not all(any(len(text.split()) >= 4 for text in its) for its in texts):
+        return None  # without 4-grams the precision is 0, however right the words are
     references = [[spaced(split_words(x, run.words)) for x in its] for its in split.references]
     _, (gold, own) = sentence_statistics(texts, references, "bleu", "none", None)
 

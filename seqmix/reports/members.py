@@ -74,7 +74,10 @@ def read_members(path: Path, by: Sequence[str] | None) -> tuple[list[Member], li
         found, notes = _as_entries(runs)
     else:
         raise SeqmixError(f"{path} is not a sweep, a run, or a folder of runs.")
+    return as_members(found, by), notes
 
+
+def as_members(found: list[tuple[RunFolder, Entry]], by: Sequence[str] | None) -> list[Member]:
     short = short_keys([key for _, entry in found for key in entry.settings if key != "seed"])
     if by is None:  # without named arms, only the rates are taken to be tuned
         by = [] if found[0][1].arm is not None else [key for key in short if not is_rate(key)]
@@ -87,7 +90,7 @@ def read_members(path: Path, by: Sequence[str] | None) -> tuple[list[Member], li
         apart = {x: tuned.pop(x) for key, x in short.items() if {key, x} & {*by} and x in tuned}
         arm = ", ".join(filter(None, [entry.arm, describe(apart)])) or "all"
         members.append(_read(Member(run, arm, tuned, entry.settings.get("seed"))))
-    return members, notes
+    return members
 
 
 def _read(member: Member) -> Member:
@@ -100,7 +103,7 @@ def _read(member: Member) -> Member:
             folder.results(),
             folder.metrics.read(),
         )
-    except (SeqmixError, ValueError) as error:
+    except SeqmixError as error:
         member.state, member.detail = "unreadable", str(error)
         return member
     member.seed, member.precision = manifest.config.seed, manifest.config.precision

@@ -1,7 +1,8 @@
 """A sweep's second round: each arm's chosen setting again, on seeds that had no say in it."""
 
 from seqmix.config.sweep import on_fresh_seeds
-from seqmix.reports import read_report
+from seqmix.reports.members import as_members
+from seqmix.reports.table import make_tables
 from seqmix.sweeps.plan import Plan
 
 
@@ -12,9 +13,9 @@ def confirmation(tuning: Plan) -> Plan | None:
         return None
     if not all(x.has_ended() for x in tuning.members):
         return None
-    if [entry.name for entry in folder.entries()] != [point.name for point in tuning.points]:
-        return None  # the report would be of another grid
-    arms = (arm for table in read_report(folder.path).tables for arm in table.arms)
-    names = {arm.chosen.members[0].name for arm in arms if arm.chosen.finished}
+    members = as_members([(folder.run(entry.name), entry) for entry in tuning.entries], None)
+    # An arm that only diverged goes on too, or the report would lose a failure, or its baseline.
+    arms = (arm for table in make_tables(members, None, shows_test=False) for arm in table.arms)
+    names = {arm.chosen.members[0].name for arm in arms}
     points = on_fresh_seeds([point for point in tuning.points if point.name in names])
     return Plan(points, folder.confirmed, tuning.vouched) if points else None

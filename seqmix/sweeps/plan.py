@@ -69,8 +69,12 @@ class Plan:
         stages = [SharedStage(key[0], its, outsiders.get(key, [])) for key, its in members.items()]
         return list(grouped(stages, lambda stage: stage.index).values())
 
+    @property
+    def entries(self) -> list[Entry]:
+        return [Entry(point.name, point.arm, point.settings) for point in self.points]
+
     def save_entries(self) -> None:
-        self.folder.save_entries(Entry(x.name, x.arm, x.settings) for x in self.points)
+        self.folder.save_entries(self.entries)
 
     def _prepare(self, point: Point, vouched: Collection[str], shelf: Shelf) -> Member:
         try:

@@ -60,7 +60,8 @@ def draw_samples(experiment: Experiment, program: Program, state: TrainState) ->
         advantages = _advantages(*model, policy, state.objective, batch, draws, prefix, key)
         for record, ids, row in zip(records, tokens, first(advantages), strict=True):
             record["tokens"] = ["</s>" if x == END else tokenizer.decode([x]) or " " for x in ids]
-            record["advantages"] = [round(float(x), 5) for x in row[record["prefix"] : len(ids)]]
+            sampled = np.nan_to_num(row[record["prefix"] : len(ids)])  # JSON has no NaN
+            record["advantages"] = [round(float(x), 5) for x in sampled]
     return records
 
 

@@ -36,7 +36,14 @@ def test_a_model_that_never_recovers_has_the_whole_gap(derailed):
     assert found.greedy == 0
     assert found.beam == pytest.approx(100 * (8 / 12 * 6 / 10 * 4 / 8 * 3 / 6) ** 0.25)
     with pytest.raises(SeqmixError, match="No sentence"):
-        exposure_bias(derailed, DATA, [6])
+        exposure_bias(derailed, DATA, [3, 6])
+
+
+def test_the_interval_is_that_of_drawing_sentences(derailed):
+    """The gap is 100 times the share of the first kind of sentence, and that share is binomial."""
+    data = {"source": ["a"] * 100, "target": ["a b c d e f", "a b a a a a"] * 50}
+    (gap,) = exposure_bias(derailed, data, [2]).gaps
+    assert (gap.gap, gap.low, gap.high) == pytest.approx((50, 40, 60), abs=1.01)
 
 
 def test_a_model_that_ignores_its_inputs_has_no_gap_and_only_its_continuation_counts(trained):

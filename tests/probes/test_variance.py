@@ -1,6 +1,7 @@
 """A model that draws each token from one distribution has gradients that can be enumerated."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -40,12 +41,22 @@ def exact_noise(baseline):
         both = chances @ np.square(pairs).sum(-1) @ chances - signal
         one = chances @ np.square(chances @ pairs).sum(-1) - signal
         return (4 * one + both) / 6, signal
+    if baseline == "group":  # given the four rewards, the samples are independent
+        given = [chances * (rewards[:, 0] == r) for r in (0, 1)]
+        shares, means = np.sum(given, 1), np.array([x @ scores / x.sum() for x in given])
+        squares = np.array([x @ np.square(scores).sum(1) / x.sum() for x in given])
+        drawn = np.array(list(product((0, 1), repeat=4)))
+        weights = (drawn - drawn.mean(1)[:, None]) / (drawn.std(1)[:, None] + 1e-4) / 4
+        centres, odds = (weights[..., None] * means[drawn]).sum(1), shares[drawn].prod(1)
+        spreads = (np.square(weights) * (squares - np.square(means).sum(1))[drawn]).sum(1)
+        signal = np.square(odds @ centres).sum()
+        return odds @ (np.square(centres).sum(1) + spreads) - signal, signal
     if baseline == "head":  # with nothing to read, it learns the mean over the sampled tokens
         return variance(np.average(rewards[:, 0], weights=chances * counts.sum(1))), signal
     return variance(0), signal
 
 
-@pytest.mark.parametrize("baseline", ["none", "head", "leave_one_out"])
+@pytest.mark.parametrize("baseline", ["none", "head", "leave_one_out", "group"])
 def test_the_variance_and_the_ratio_are_those_of_enumeration(run, baseline):
     (found,) = gradient_variance(run, DATA, [baseline], 1500, "rouge1_recall")
     variance, signal = exact_noise(baseline)

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 import safetensors.numpy
 
 import seqmix
@@ -124,17 +125,19 @@ def test_format_2_opens_whole_and_is_reported(tmp_path):
     assert "12.50 ± 0.00" in report.write().read_text("utf-8")
 
 
-def test_format_1_resumes_with_the_defaults_that_it_began_with(trained, config, tmp_path):
-    """Format 1 differs from today's only by the keys that are taken out here."""
+@pytest.mark.parametrize("version", [1, 2])
+def test_it_resumes_with_the_defaults_that_it_began_with(trained, config, tmp_path, version):
+    """Its `run.json` differs from today's only by the keys that are taken out here."""
     RunFolder(trained.path).branch(out := tmp_path / "run", stages=1)
-    manifest = json.loads((out / "run.json").read_text()) | {"format": 1}
+    manifest = json.loads((out / "run.json").read_text()) | {"format": version}
     stored = manifest["config"]
-    del stored["data"]["tokenizer"]["write_unknown"], stored["evaluation"]["words"]
     del stored["evaluation"]["beam"], stored["evaluation"]["alpha"]
-    stored["model"] = {key: stored["model"][key] for key in CONFIG["model"]}
+    if version == 1:
+        del stored["data"]["tokenizer"]["write_unknown"], stored["evaluation"]["words"]
+        stored["model"] = {key: stored["model"][key] for key in CONFIG["model"]}
     (out / "run.json").write_text(json.dumps(manifest))
 
     del config["data"]["tokenizer"]
     tokenizer = seqmix.fit(config, out, progress=False).config.data.tokenizer
-    assert (tokenizer.kind, tokenizer.write_unknown) == ("word", True)
+    assert (tokenizer.kind, tokenizer.write_unknown) == ("word", version == 1)
     np.testing.assert_equal(last_state(out), last_state(trained.path))

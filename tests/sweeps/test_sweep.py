@@ -9,7 +9,7 @@ import pytest
 import seqmix
 from seqmix import SeqmixError
 from seqmix.store import SweepFolder
-from seqmix.sweeps import preview
+from seqmix.sweeps import preview, submit
 from seqmix.sweeps.packing import even_size, share_out
 from seqmix.training.stage import Stage
 from tests.support import assert_same_run, tiny_config
@@ -69,6 +69,17 @@ def test_the_chosen_setting_is_confirmed_on_fresh_seeds_alone(swept, config, tmp
     assert seqmix.read_report(out).arms == swept[0].arms
     with pytest.raises(SeqmixError, match="tunes on seed 0"):
         seqmix.sweep(config, out, GRID | {"confirm": [0, 1]})
+
+
+def test_the_round_that_is_due_follows_this_grid_and_keeps_an_arm_that_diverged(
+    swept, config, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("submitit.AutoExecutor.submit_array", lambda self, tasks: tasks)
+    out, config["slurm"] = shutil.copytree(swept[0].path, tmp_path / "copy"), {"cluster": "local"}
+    arms = {"wild": {RATE: 1e30}, "tame": {RATE: 2e-3}}
+    seqmix.sweep(config, out, {"arms": arms | {"dropped": {RATE: 1e-3}}}, progress=False)
+    assert len(submit(config, out, {"arms": arms, "confirm": [7]})) == 1
+    assert [x.name for x in SweepFolder(out).confirmed.entries()] == ["wild,seed=7", "tame,seed=7"]
 
 
 def test_a_wider_grid_trains_only_what_is_new(swept, config, tmp_path, begun):

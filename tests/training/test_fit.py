@@ -68,6 +68,12 @@ def test_a_kept_sample_has_an_advantage_for_each_token_that_was_sampled(trained)
     assert all(np.ptp(s["advantages"]) > 1e-3 for s in samples[-4:])
 
 
+def test_weights_that_blow_up_just_before_a_validation_count_as_diverged(trained, config, tmp_path):
+    stage = config["stages"][1] | {"optimizer": {"learning_rate": 1e30}, "validate_every": 1}
+    with pytest.raises(DivergedError):
+        seqmix.fit(config | {"stages": [stage], "start_from": trained.path}, tmp_path)
+
+
 def test_a_stage_is_also_scored_with_a_beam(trained, config, tmp_path):
     config["evaluation"] |= {"beam": 3, "alpha": 2}
     stage = config["stages"][0] | {"steps": 1}
