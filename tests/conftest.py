@@ -47,6 +47,10 @@ def trained(data, tmp_path_factory):
     return seqmix.fit(tiny_config(data), tmp_path_factory.mktemp("trained"), progress=False)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=2, help="at random moments, for each command")
+
+
 def pytest_configure(config):
     """Workers and the commands they start share one compilation cache, which lasts one test run."""
     if not hasattr(config, "workerinput"):

@@ -52,6 +52,7 @@ def test_a_users_reward_and_model_are_short_and_train(tmp_path, monkeypatch):
 
 def test_the_yaml_examples_are_valid():
     config = yaml.safe_load(*blocks("config.md", "yaml"))
+    assert as_config(yaml.safe_load(*blocks("usage.md", "yaml"))).data.valid.columns == [2, 1, 3]
     examples = yaml.safe_load(*blocks("optimizers.md", "yaml"))
     config["stages"] = [{"objective": {"kind": "xent"}, "optimizer": x} for x in examples]
     assert [s.optimizer.kind for s in as_config(config).stages] == [x["kind"] for x in examples]

@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import seqmix
 from seqmix.cli import compare, demo, exposure, report, score, sweep, train, translate, variance
@@ -22,7 +24,13 @@ _COMMANDS = {
 }
 
 
+class _Terminated(BaseException):
+    """What `KeyboardInterrupt` is to Ctrl-C."""
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _own_the_process()
     run, arguments = _parse(sys.argv[1:] if argv is None else argv)
     # A command is short-lived, so even its quick compilations are worth keeping.
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
@@ -34,10 +42,30 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (SeqmixError, OSError) as error:
         print(f"seqmix: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        print("seqmix: interrupted. The same command resumes a run.", file=sys.stderr)
-        return 130
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        print("seqmix: out of memory. Try a smaller batch, model or beam.", file=sys.stderr)
+        return 1
+    except (KeyboardInterrupt, _Terminated) as stop:
+        print("seqmix: stopped. The same command resumes a run.", file=sys.stderr)
+        return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
     return 0
+
+
+def _own_the_process() -> None:
+    def terminate(*_: object) -> None:
+        raise _Terminated
+
+    def report_unraisable(details: Any) -> None:
+        """After one of Orbax's reads or writes has failed, the others end in this error."""
+        if str(details.exc_value) != "Event loop is closed":
+            sys.__unraisablehook__(details)
+
+    if sys.getfilesystemencoding() != "utf-8":  # a config's paths are UTF-8, whatever the locale
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    signal.signal(signal.SIGTERM, terminate)
+    sys.unraisablehook = report_unraisable
 
 
 def _parse(argv: Sequence[str]) -> tuple[Callable[[argparse.Namespace], None], argparse.Namespace]:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from seqmix.cli.output import write_lines
-from seqmix.cli.score import declare_metric
+from seqmix.cli.score import declare_metric, read_scored
 from seqmix.tables import aligned
 
 
@@ -20,15 +20,13 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from seqmix.data.datasets import locate
-    from seqmix.data.lines import read_aligned
     from seqmix.scoring import compare
 
     names = arguments.systems
-    baseline, *texts = read_aligned(arguments.baseline, *names, *map(locate, arguments.ref))
+    (baseline, *systems), references = read_scored([arguments.baseline, *names], arguments.ref)
     options = ("metric", "tokenize", "words", "test", "trials", "seed")
     settings = {name: getattr(arguments, name) for name in options}
-    results = compare(baseline, texts[: len(names)], texts[len(names) :], **settings)
+    results = compare(baseline, systems, references, **settings)
     named = list(zip(map(str, names), results, strict=True))
     if arguments.json:
         records = [{"system": name} | x._asdict() | x.score._asdict() for name, x in named]

@@ -2,12 +2,15 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
 from seqmix.cli.output import write_lines
 from seqmix.metrics import NAMES
 from seqmix.words import Tokenize, Words
+
+Texts = list[list[str]]
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -27,12 +30,19 @@ def declare_metric(parser: ArgumentParser) -> None:
     parser.add_argument("--words", choices=get_args(Words), help="how ROUGE and edit split text")
 
 
-def run(arguments: Namespace) -> None:
+def read_scored(outputs: list[Path], references: list[str]) -> tuple[Texts, Texts]:
     from seqmix.data.datasets import locate
-    from seqmix.data.lines import read_aligned
+    from seqmix.data.lines import read_aligned, refuse_blank
+
+    texts = read_aligned(*outputs, *map(locate, references))
+    refuse_blank(chain(*texts[len(outputs) :]), " or ".join(references))
+    return texts[: len(outputs)], texts[len(outputs) :]
+
+
+def run(arguments: Namespace) -> None:
     from seqmix.scoring import score
 
-    outputs, *references = read_aligned(arguments.output, *map(locate, arguments.ref))
+    (outputs,), references = read_scored([arguments.output], arguments.ref)
     result = score(outputs, references, arguments.metric, arguments.tokenize, arguments.words)
     text = f"{result.metric} {result.score:.2f} ({result.signature})"
     write_lines([json.dumps(result._asdict()) if arguments.json else text])

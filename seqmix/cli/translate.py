@@ -1,8 +1,11 @@
-"""Translate standard input: one line out for each line in."""
+"""Translate a file or standard input: one line out for each line in."""
 
+import io
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +13,8 @@ import seqmix
 from seqmix.cli.output import write_lines
 from seqmix.errors import SeqmixError
 from seqmix.metrics import ON_DEVICE
+from seqmix.opening import open_bytes
 
-_STDIN = "standard input"
 _SAMPLING = ("temperature", "top_k", "seed")
 _OPTIONS = {  # that each way of decoding takes
     None: ("beam", "alpha"),
@@ -24,6 +27,7 @@ _OPTIONS = {  # that each way of decoding takes
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN", help="a run folder")
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help="default: standard input")
     declare_weights(parser)
 
     way = parser.add_argument_group("other ways to decode").add_mutually_exclusive_group()
@@ -48,43 +52,52 @@ def declare_weights(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from seqmix.data.datasets import locate
     from seqmix.data.features import Scaler, read_features
-    from seqmix.data.lines import decode_lines, stream_lines
+    from seqmix.data.lines import all_lines, stream_lines
 
     way, options = _way_and_options(arguments)
-    model, stdin = seqmix.load(arguments.run, arguments.stage, arguments.model), sys.stdin.buffer
-    if isinstance(model.tokenizers.source, Scaler):
-        return _write(model, read_features(stdin.read(), _STDIN), way, arguments, options)
-    if way in ("sample", "score"):  # the one counts repeated lines, and the other all of them
-        return _write(model, decode_lines(stdin.read(), _STDIN), way, arguments, options)
-    for first, lines in stream_lines(stdin, _STDIN):
+    model = seqmix.load(arguments.run, arguments.stage, arguments.model)
+    name = arguments.source or "standard input"
+
+    def blocks() -> Iterator[tuple[int, Any]]:
+        with (
+            open_bytes(locate(name)) if arguments.source else nullcontext(sys.stdin.buffer) as file
+        ):
+            if isinstance(model.tokenizers.source, Scaler):
+                yield 1, read_features(io.BytesIO(file.read()), name)  # NumPy seeks in a real file
+            elif way in ("sample", "score"):  # the one counts repeated lines, and the other all
+                yield 1, all_lines(file, name)
+            else:
+                yield from stream_lines(file, name)
+
+    for first, lines in blocks():
         try:
-            _write(model, lines, way, arguments, options)
+            write_lines(_results(model, lines, way, arguments, options))
         except SeqmixError as error:
             raise SeqmixError(
-                f"Counting from line {first:,}: " * (first > 1) + str(error)
+                f"{name}{f', counting from line {first:,}' * (first > 1)}: {error}"
             ) from None
 
 
-def _write(
+def _results(
     model: "seqmix.Run", lines: Any, way: str | None, arguments: Namespace, options: dict[str, Any]
-) -> None:
+) -> list[str]:
     from seqmix.data.datasets import locate
     from seqmix.data.lines import read_counted
 
     match way:
         case "n_best":
             lists = model.n_best(lines, arguments.n_best, **options)
-            write_lines(json.dumps([x._asdict() for x in xs], ensure_ascii=False) for xs in lists)
+            return [json.dumps([x._asdict() for x in xs], ensure_ascii=False) for xs in lists]
         case "sample":
-            write_lines(text for (text,) in model.sample(lines, **options))
+            return [text for (text,) in model.sample(lines, **options)]
         case "mbr":
-            write_lines(model.minimum_bayes_risk(lines, arguments.mbr, **options))
+            return model.minimum_bayes_risk(lines, arguments.mbr, **options)
         case "score":
-            targets = read_counted(locate(arguments.score), len(lines), _STDIN)
-            write_lines(f"{x:.4f}" for x in model.log_probs(lines, targets))
-        case _:
-            write_lines(model.translate(lines, **options))
+            targets = read_counted(locate(arguments.score), len(lines), "the sources")
+            return [f"{x:.4f}" for x in model.log_probs(lines, targets)]
+    return model.translate(lines, **options)
 
 
 def _way_and_options(arguments: Namespace) -> tuple[str | None, dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from seqmix.config.section import Section
+from seqmix.opening import extension
 from seqmix.prefixes import DATASET_PREFIX, DESCRIBED
 
 
@@ -33,21 +34,69 @@ class FilesConfig(Section):
     source: Location
     target: Annotated[str | list[str], BeforeValidator(_anchor_targets)]
 
+    def describe(self, key: str, side: str) -> str:
+        """For a message about a side of the split that has this `key`."""
+        return f"{key}.{side}, {getattr(self, side)}"
+
+
+Column = Annotated[int, Field(ge=1, strict=True)] | Annotated[str, Field(min_length=1)]
+
+
+class TableConfig(Section):
+    file: Location
+    source_column: Column
+    target_column: Column | Annotated[list[Column], Field(min_length=1)]
+    header: bool | None = None
+
+    @property
+    def columns(self) -> list[Column]:
+        targets = self.target_column
+        return [self.source_column, *(targets if isinstance(targets, list) else [targets])]
+
+    def describe(self, key: str, side: str) -> str:
+        return f"{key}, column {getattr(self, f'{side}_column')} of {self.file}"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _counts_from_one(cls, values: Any) -> Any:
+        if isinstance(values, Mapping) and 0 in (
+            values.get("source_column"),
+            values.get("target_column"),
+        ):
+            raise ValueError("columns are numbered from 1.")
+        return values
+
+    @model_validator(mode="after")
+    def _is_sure_of_its_header(self) -> Self:
+        is_named = any(isinstance(column, str) for column in self.columns)
+        if self.header is None and not is_named:
+            raise ValueError(
+                "with numbered columns, say whether the first row is a header: add "
+                "`header: true` or `header: false`."
+            )
+        return self
+
 
 class InMemoryConfig(Section):
     source: Any = Field(repr=False)  # a list of strings, or an array of features
     target: Any = Field(repr=False)  # for each source, a string or a list of strings
 
+    def describe(self, key: str, side: str) -> str:
+        return f"{key}.{side}"
+
 
 def _choose(value: Any) -> Any:
     if isinstance(value, Section):
         return value
-    source = value.get("source") if isinstance(value, Mapping) else None
+    keys = value if isinstance(value, Mapping) else {}
+    if keys.keys() & TableConfig.model_fields:
+        return TableConfig.model_validate(value)
+    source = keys.get("source")
     is_in_memory = hasattr(source, "__len__") and not isinstance(source, str)
     return (InMemoryConfig if is_in_memory else FilesConfig).model_validate(value)
 
 
-SplitConfig = Annotated[FilesConfig | InMemoryConfig, BeforeValidator(_choose)]
+SplitConfig = Annotated[FilesConfig | TableConfig | InMemoryConfig, BeforeValidator(_choose)]
 
 
 class TokenizerConfig(Section):
@@ -76,13 +125,20 @@ class DataConfig(Section):
     tokenizer: TokenizerConfig = TokenizerConfig()
     max_length: PositiveInt = 250
 
+    def describe(self, split: str, side: str) -> str:
+        """Where that text is, for a message. Without `valid`, it is part of `train`."""
+        split = split if getattr(self, split) else "train"
+        return getattr(self, split).describe(f"data.{split}", side)
+
     @model_validator(mode="after")
     def _has_one_kind_of_source(self) -> Self:
-        files = [x for x in (self.train, self.valid, self.test) if isinstance(x, FilesConfig)]
-        if len({is_feature_file(x.source) for x in files if DESCRIBED not in x.source}) > 1:
+        splits = self.train, self.valid, self.test
+        files = [x.source for x in splits if isinstance(x, FilesConfig)]
+        files += [x.file for x in splits if isinstance(x, TableConfig)]
+        if len({is_feature_file(file) for file in files if DESCRIBED not in file}) > 1:
             raise ValueError("the sources must all be text, or all be .npy files of features.")
         return self
 
 
 def is_feature_file(location: str) -> bool:
-    return location.lower().endswith(".npy")
+    return extension(location) == ".npy"

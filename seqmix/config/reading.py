@@ -1,5 +1,6 @@
 """From a YAML file or a dict, and `dotted.key=value` overrides, to a checked config."""
 
+import io
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -14,6 +15,7 @@ from seqmix.config.overrides import with_value
 from seqmix.config.schema import Config, default_stages
 from seqmix.config.section import explain
 from seqmix.errors import SeqmixError
+from seqmix.opening import decode, open_bytes
 
 ConfigLike = Config | Mapping[str, Any] | str | Path
 
@@ -30,16 +32,24 @@ def read_config(path: Path, overrides: Iterable[str] = ()) -> Config:
 
 def read_values(path: Path, overrides: Iterable[str] = ()) -> dict[str, Any]:
     """Paths in the file are relative to it; paths in overrides, to the working directory."""
-    try:
-        with path.open("rb") as file:
-            values = _parse(file, str(path))
-    except OSError as error:
-        raise SeqmixError(f"Cannot read {path}: {error.strerror}.") from None
+    with open_bytes(path) as file:
+        text = decode(file.read(), str(path))
+    stream = io.StringIO(_with_plain_spaces(text, path))
+    stream.name = str(path)  # for PyYAML's messages
+    values = _parse(stream, str(path))
     if not isinstance(values, dict):
         raise SeqmixError(f"{path}: expected keys and values, such as `data: {{train: ...}}`.")
     values = overridden(_with_anchors(values, path.parent), overrides)
     _refuse_listed_sources(values.get("data"), path)
     return values
+
+
+def _with_plain_spaces(text: str, path: Path) -> str:
+    """To PyYAML a tab is an error, a no-break space is a letter, and U+2028 ends a line."""
+    if found := re.search(r"(?m)^ *\t[ \t]*[^\s#]", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise SeqmixError(f"{path}, line {line}: YAML is indented with spaces, not tabs.")
+    return re.sub(r"[^\S\r\n]", " ", text)
 
 
 def overridden(values: dict[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
@@ -106,7 +116,7 @@ def _with_anchors(value: Any, folder: Path, keys: tuple[str, ...] = ()) -> Any:
     if isinstance(value, list):
         return [_with_anchors(child, folder, keys) for child in value]
     match _in_a_run(keys):
-        case ("data", _, "source" | "target") | ("start_from",):
+        case ("data", _, "source" | "target" | "file") | ("start_from",):
             return anchor(value, folder)
         case () | ("model",) | (*_, "kind" | "reward" | "metric") if ".py:" in str(value):
             return anchor(value, folder)

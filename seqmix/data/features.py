@@ -1,10 +1,8 @@
 """Sources that are arrays: a feature vector for each example, or a grid of them."""
 
-import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +14,9 @@ from seqmix.tokens import Features
 MAX_CELLS = 4096
 
 
-def read_features(file: Path | bytes, name: str) -> np.ndarray:
+def read_features(file: Any, name: str) -> np.ndarray:
     try:
-        with io.BytesIO(file) if isinstance(file, bytes) else file.open("rb") as stream:
-            return check_features(np.lib.format.read_array(stream, allow_pickle=False), name)
-    except OSError as error:
-        raise SeqmixError(f"Cannot read {name}: {error.strerror}.") from None
+        return check_features(np.lib.format.read_array(file, allow_pickle=False), name)
     except (ValueError, MemoryError) as error:
         raise SeqmixError(f"{name} cannot be read as a .npy file of numbers: {error}") from None
 

@@ -2,44 +2,47 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Set
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from seqmix.errors import SeqmixError
+from seqmix.opening import decode, open_bytes
 
 BLOCK = 8192  # lines
+MAX_LINE_BYTES = 4_000_000
 
 
-def decode_lines(content: bytes, name: str, first_line: int = 1) -> list[str]:
-    """The lines of UTF-8 text, with accents composed. Only a line feed ends a line."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + first_line
-        raise SeqmixError(f"{name}, line {line}: not UTF-8. Save the text as UTF-8.") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + first_line
-        raise SeqmixError(f"{name}, line {line}: a NUL byte. Save the text as UTF-8.")
-    if "\n" not in text and "\r" in text.strip():
-        raise SeqmixError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
-    lines = unicodedata.normalize("NFC", text).removesuffix("\n").split("\n") if text else []
-    return [line.removesuffix("\r") for line in lines]
-
-
-def stream_lines(file: BinaryIO, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Blocks of lines, each with the number of its first."""
-    first = 1
-    while block := list(islice(file, BLOCK)):
-        yield first, decode_lines(b"".join(block), name, first)
+def stream_lines(file: Any, name: str) -> Iterator[tuple[int, list[str]]]:
+    """Blocks of lines, with accents composed, each with the number of its first."""
+    first, lines = 1, _bounded_lines(file, name)
+    while block := list(islice(lines, BLOCK)):
+        text = unicodedata.normalize("NFC", decode(b"".join(block), name, first))
+        # Files that were joined have a byte-order mark where each began.
+        text = text.replace("\n\ufeff", "\n").removesuffix("\n")
+        yield first, [line.removesuffix("\r") for line in text.split("\n")]
         first += len(block)
 
 
+def _bounded_lines(file: Any, name: str) -> Iterator[bytes]:
+    """Only a line feed ends a line."""
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES + 1), b""), 1):
+        if number == 1 and not line.endswith(b"\n") and b"\r" in line.strip():
+            decode(line.rpartition(b"\r")[0], name)  # it may not be text at all
+            raise SeqmixError(f"{name}: its lines end in CR alone. Save it with LF or CRLF ends.")
+        if len(line) > MAX_LINE_BYTES:
+            raise SeqmixError(f"{name}, line {number}: over {MAX_LINE_BYTES:,} bytes long.")
+        yield line
+
+
+def all_lines(file: Any, name: str) -> list[str]:
+    return [line for _, block in stream_lines(file, name) for line in block]
+
+
 def read_lines(path: Path) -> list[str]:
-    try:
-        return decode_lines(path.read_bytes(), str(path))
-    except OSError as error:
-        raise SeqmixError(f"Cannot read {path}: {error.strerror}.") from None
+    with open_bytes(path) as file:
+        return all_lines(file, str(path))
 
 
 def read_aligned(*paths: Path) -> list[list[str]]:
@@ -79,6 +82,18 @@ def check_lines(lines: Any, name: str) -> list[str]:
             kind = type(line).__name__
             raise SeqmixError(f"{name} must be a list of strings, but item {index} is a {kind}.")
     return [unicodedata.normalize("NFC", str(line)) for line in lines]
+
+
+def storable(line: str, place: str) -> str:
+    """As it would be read back from a file, which cannot hold a NUL or half a character."""
+    if "\0" in line or line.encode(errors="replace").decode() != line:
+        raise SeqmixError(f"{place}: {line[:200]!r} has a NUL or a lone surrogate.")
+    return line.replace("\n", " ")
+
+
+def refuse_blank(lines: Iterable[str], name: object) -> None:
+    if not any(map(str.strip, lines)):
+        raise SeqmixError(f"No text in {name}.")
 
 
 def _last_with_text(lines: list[str]) -> int:

@@ -8,11 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmix.config.data import FilesConfig, InMemoryConfig, SplitConfig, is_feature_file
+from seqmix.config.data import (
+    FilesConfig,
+    InMemoryConfig,
+    SplitConfig,
+    TableConfig,
+    is_feature_file,
+)
+from seqmix.data.columns import is_table, read_columns
 from seqmix.data.datasets import locate
 from seqmix.data.features import check_features, read_features
-from seqmix.data.lines import check_lines, read_aligned, read_counted
+from seqmix.data.lines import check_lines, read_aligned, read_counted, refuse_blank, storable
 from seqmix.errors import SeqmixError
+from seqmix.opening import open_bytes
 
 Sources = list[str] | np.ndarray
 
@@ -45,14 +53,32 @@ class Parallel(NamedTuple):
 
 
 def read_split(config: SplitConfig, key: str) -> Parallel:
-    return _read_files(config) if isinstance(config, FilesConfig) else _take(config, key)
+    match config:
+        case FilesConfig():
+            split = _read_files(config)
+        case TableConfig():
+            rows = read_columns(locate(config.file), config)
+            sources, *references = map(list, zip_longest(*rows, fillvalue=""))
+            split = Parallel(sources, references)
+        case InMemoryConfig():
+            split = _take(config, key)
+    if isinstance(split.sources, list):
+        refuse_blank(split.sources, config.describe(key, "source"))
+    refuse_blank(chain(*split.references), config.describe(key, "target"))
+    return split
 
 
 def _read_files(files: FilesConfig) -> Parallel:
     names = [files.target] if isinstance(files.target, str) else files.target
     source, targets = locate(files.source), [locate(name) for name in names]
+    if source in targets and is_table(files.source):
+        raise SeqmixError(
+            f"To read the columns of {source}, give it as `file`, with `source_column` and "
+            "`target_column`."
+        )
     if is_feature_file(files.source):
-        features = read_features(source, str(source))
+        with open_bytes(source) as file:
+            features = read_features(file, str(source))
         return Parallel(features, [read_counted(x, len(features), str(source)) for x in targets])
     sources, *references = read_aligned(source, *targets)
     return Parallel(sources, references)
@@ -98,9 +124,4 @@ def _names_a_file(item: Any) -> bool:
 
 
 def _storable(lines: Sequence[str], key: str) -> list[str]:
-    """As they would be read back from a file, which cannot hold a NUL or half a character."""
-    lines = check_lines(lines, key)
-    for index, line in enumerate(lines):
-        if "\0" in line or line.encode(errors="replace").decode() != line:
-            raise SeqmixError(f"{key}, item {index}: {line!r} has a NUL or a lone surrogate.")
-    return [line.replace("\n", " ") for line in lines]
+    return [storable(x, f"{key}, item {i}") for i, x in enumerate(check_lines(lines, key))]

@@ -17,6 +17,8 @@ from seqmix.data.tokenizer import Tokenizer, count_symbols
 from seqmix.errors import SeqmixError
 from seqmix.tokens import Source
 
+MAX_VOCABULARY = 1_000_000
+
 _CLASSES = {"word": Tokenizer, "char": Tokenizer, "sentencepiece": Subwords, "features": Scaler}
 
 
@@ -28,9 +30,17 @@ class Tokenizers(NamedTuple):
     def learn(cls, train: Parallel, config: TokenizerConfig) -> Self:
         def learn(lines: list[str]) -> Tokenizer:
             assert config.kind and config.max_size
+            most = min(config.max_size, MAX_VOCABULARY + 1)
             if config.kind == "sentencepiece":
-                return learn_subwords(lines, config.max_size)
-            return count_symbols(lines, config.kind, config.min_count or 1, config.max_size)
+                tokenizer: Tokenizer = learn_subwords(lines, most)
+            else:
+                tokenizer = count_symbols(lines, config.kind, config.min_count or 1, most)
+            if len(tokenizer) > MAX_VOCABULARY:
+                raise SeqmixError(
+                    f"A vocabulary may have {MAX_VOCABULARY:,} tokens, and this text gives more. "
+                    "Lower data.tokenizer.max_size."
+                )
+            return tokenizer
 
         sources = train.sources
         source = Scaler.fit(sources) if isinstance(sources, np.ndarray) else learn(sources)

@@ -205,8 +205,12 @@ class Translator:
         return self.tokenizers.target.decode(ids[:length].tolist(), "<unk>" * self.write_unknown)
 
 
+def longest_text(module: nn.Module) -> int:
+    return getattr(module, "longest_text", MAX_TOKENS)
+
+
 def check_lengths(module: nn.Module, rows: Rows, name: str) -> None:
-    most = getattr(module, "longest_text", MAX_TOKENS)
+    most = longest_text(module)
     if (too_long := np.flatnonzero(rows.lengths > most + 1)).size:
         raise SeqmixError(f"Line {too_long[0] + 1} has over {most:,} tokens, in {name}.")
 

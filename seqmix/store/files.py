@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,18 +41,28 @@ def claim_folder(path: Path, mark: str, kind: str, waiting: Say | None = None) -
         yield
 
 
+def cannot_write(path: Path, reason: object) -> SeqmixError:
+    return SeqmixError(f"Cannot write {path}: {reason}. What was saved before is still whole.")
+
+
 def write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + PARTIAL)
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise cannot_write(path, error.strerror) from error
 
 
 def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
-    write_atomically(path, (json.dumps(value, indent=indent, ensure_ascii=False) + "\n").encode())
+    text = json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
+    write_atomically(path, text.encode(errors="backslashreplace"))  # a path may not be UTF-8
 
 
 def read_json(path: Path) -> Any:
@@ -70,14 +80,23 @@ class Log:
 
     def read(self) -> list[Record]:
         lines = self.path.read_bytes().split(b"\n")[:-1] if self.path.exists() else []
-        return [json.loads(line) for line in lines]
+        return [self._parse(line, number) for number, line in enumerate(lines, 1)]
 
     def append(self, *records: Record) -> None:
-        with self.path.open("ab") as file:
-            file.write(b"".join(map(_line, records)))
+        try:
+            with self.path.open("ab") as file:
+                file.write(b"".join(map(_line, records)))
+        except OSError as error:
+            raise cannot_write(self.path, error.strerror) from error
 
     def replace(self, records: Iterable[Record]) -> None:
         write_atomically(self.path, b"".join(map(_line, records)))
+
+    def _parse(self, line: bytes, number: int) -> Record:
+        try:
+            return json.loads(line)
+        except ValueError:
+            raise SeqmixError(f"{self.path}, line {number} is damaged. Delete that line.") from None
 
 
 def _line(record: Record) -> bytes:

@@ -1,5 +1,7 @@
 """The best weights of a stage, in a safetensors file that also says how good they are."""
 
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +18,17 @@ class Best(NamedTuple):
     score: float
 
 
+def checksum(arrays: Iterable[np.ndarray]) -> int:
+    total = 0
+    for array in arrays:
+        total = zlib.crc32(np.asarray(array).tobytes(), total)
+    return total
+
+
 def write_best(path: Path, best: Best) -> None:
     # safetensors silently scrambles an array that is not contiguous.
     weights = {name: np.asarray(array, order="C") for name, array in best.weights.items()}
-    metadata = {"step": str(best.step), "score": repr(best.score)}
+    metadata = {"step": str(best.step), "score": repr(best.score), "checksum": _seal(weights)}
     write_atomically(path, safetensors.numpy.save(weights, metadata))
 
 
@@ -27,6 +36,13 @@ def read_best(path: Path) -> Best:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            return Best(weights, int(file.metadata()["step"]), float(file.metadata()["score"]))
-    except safetensors.SafetensorError as error:
+            stored = file.metadata()
+        if "checksum" in stored and stored["checksum"] != _seal(weights):  # from format 3 on
+            raise ValueError("wrong checksum")
+        return Best(weights, int(stored["step"]), float(stored["score"]))
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         raise SeqmixError(f"{path} is damaged: {error}") from None
+
+
+def _seal(weights: dict[str, np.ndarray]) -> str:
+    return str(checksum(weights[name] for name in sorted(weights)))

@@ -74,8 +74,9 @@ def train_plan(plan: Plan, is_visible: bool, callback: Callback | None) -> None:
 
     reporter = Reporter(is_visible, tell, shows_stages=False)
     hosts.lead(lambda: _register(plan, reporter))
-    for line in describe_data(plan.members[0].experiment):
-        reporter.say(line)
+    experiments = {x.experiment.batcher: x.experiment for x in plan.members}.values()
+    for text in dict.fromkeys("\n".join(describe_data(x)) for x in experiments):
+        reporter.say(text)
     with reporter.bar("sweep") as bar:
         progress = SweepProgress(plan, reporter, bar)
         until_done(train)

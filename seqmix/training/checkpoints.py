@@ -1,26 +1,28 @@
 """The latest full training states, through Orbax."""
 
 import logging
+import os
 import re
 import shutil
 import tempfile
 import threading
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import jax
-import numpy as np
 import orbax.checkpoint as ocp
 
+from seqmix.store.files import cannot_write
+from seqmix.store.weights import checksum
 from seqmix.training.step import TrainState
 
 KEPT = 2  # the older one is there in case the newer is damaged
 _ONE_AT_A_TIME = threading.Lock()
 
-# Without OCDBT, Orbax warns at every save that it has no OCDBT files to merge.
-logging.getLogger("absl").addFilter(lambda record: "merge of OCDBT" not in str(record.msg))
+# Orbax warns at every save that it has no OCDBT files, and logs tracebacks of what it then raises.
+_NOISE = re.compile("merge of OCDBT|_SignalingThread.run.. raised")
+logging.getLogger("absl").addFilter(lambda record: not _NOISE.search(str(record.msg)))
 
 
 class Checkpoints:
@@ -32,12 +34,13 @@ class Checkpoints:
     def save(self, state: TrainState) -> None:
         leaves = jax.device_get(jax.tree.leaves(state))
         path = self._folder / f"{self._stage}-{int(state.step)}"
-        with _orbax() as orbax:
-            orbax.save(path, {"leaves": leaves, "checksum": _checksum(leaves)}, force=True)
-        kept = [path for _, path in self._complete()[:KEPT]]
-        for path in set(self._folder.iterdir()) - set(kept):
-            if re.match(r"\d+-\d+", path.name):
-                shutil.rmtree(path)
+        try:
+            with _orbax() as orbax:
+                orbax.save(path, {"leaves": leaves, "checksum": checksum(leaves)}, force=True)
+        except Exception as error:  # TensorStore raises a ValueError for a full disk
+            raise cannot_write(path, _reason(error)) from error
+        finally:
+            self._prune()
 
     def restore(
         self, shapes: Callable[[], TrainState], warn: Callable[[str], None]
@@ -50,20 +53,34 @@ class Checkpoints:
                 with _orbax() as orbax:
                     saved = orbax.restore(path)
                 # Orbax restores overwritten bytes without complaint.
-                if _checksum(saved["leaves"]) == saved["checksum"]:
+                if checksum(saved["leaves"]) == saved["checksum"]:
                     return jax.tree.unflatten(jax.tree.structure(shapes()), saved["leaves"])
                 problem = "wrong checksum"
             except Exception as error:  # Orbax wraps what goes wrong in a bare Exception
-                problem = str(error).split("\n")[0][:200]
+                problem = _reason(error)
             warn(f"{path} is damaged ({problem}), so training goes on from an earlier state.")
             # Set aside, or it would count as newer than the sound ones that follow.
             shutil.move(path, tempfile.mkdtemp(prefix="damaged-", dir=self._folder))
         return None
 
+    def _prune(self) -> None:
+        """Remove the old ones, and what an unfinished save has left."""
+        kept = [path for _, path in self._complete()[:KEPT]]
+        for path in set(self._folder.glob("*")) - set(kept):
+            if re.match(r"\d+-\d+", path.name):
+                shutil.rmtree(path, ignore_errors=True)
+
     def _complete(self) -> list[tuple[tuple[int, int], Path]]:
         """The newest first."""
         names = ((re.fullmatch(r"(\d+)-(\d+)", p.name), p) for p in self._folder.glob("*"))
         return sorted((((int(n[1]), int(n[2])), path) for n, path in names if n), reverse=True)
+
+
+def _reason(error: Exception) -> str:
+    """The system's own words, which TensorStore buries in a long message."""
+    found = re.search(r"os_error_code='(\d+)'", str(error))
+    code = int(found[1]) if found else getattr(error, "errno", None)
+    return os.strerror(code) if code else str(error).split("\n")[0][:200]
 
 
 @contextmanager
@@ -74,10 +91,3 @@ def _orbax() -> Iterator[ocp.Checkpointer]:
     handler = ocp.PyTreeCheckpointHandler(use_ocdbt=False, use_compression=False, **alone)
     with _ONE_AT_A_TIME:
         yield ocp.Checkpointer(handler, **alone)
-
-
-def _checksum(leaves: list[np.ndarray]) -> int:
-    checksum = 0
-    for leaf in leaves:
-        checksum = zlib.crc32(np.asarray(leaf).tobytes(), checksum)
-    return checksum

@@ -9,6 +9,7 @@ from seqmix.scoring.statistics import sentence_statistics
 from seqmix.store import Evidence, Example
 from seqmix.store.files import Record
 from seqmix.training.experiment import Experiment
+from seqmix.words import split_words
 
 EXAMPLES = 50
 
@@ -23,12 +24,11 @@ def evaluate(
     scored = score(
         outputs, references, experiment.metric, settings.tokenize, settings.words, sources
     )
-    return outputs, scored._asdict() | {"length_ratio": _length_ratio(outputs, held_out.targets)}
-
-
-def _length_ratio(outputs: list[str], references: list[str]) -> float:
-    words, reference_words = (len(" ".join(lines).split()) for lines in (outputs, references))
-    return words / (reference_words * (len(outputs) / len(references)) if references else 1)
+    words, reference_words = (
+        sum(len(split_words(line, experiment.words)) for line in lines) / len(lines)
+        for lines in (outputs, held_out.targets)
+    )
+    return outputs, scored._asdict() | {"length_ratio": words / (reference_words or 1)}
 
 
 def evidence(experiment: Experiment, outputs: list[str], split: str) -> Evidence:

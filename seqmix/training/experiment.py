@@ -17,9 +17,10 @@ from seqmix.data.examples import Examples
 from seqmix.data.parallel import Parallel
 from seqmix.data.tokenizer import Tokenizer
 from seqmix.data.tokenizers import Tokenizers
+from seqmix.errors import SeqmixError
 from seqmix.inference import OutputLimit, Translator
 from seqmix.inference.run import module_for
-from seqmix.inference.translator import check_lengths
+from seqmix.inference.translator import check_lengths, longest_text
 from seqmix.metrics import Metric
 from seqmix.models.attentive import AttentiveDecoder
 from seqmix.models.building import check_fit, fresh_params, split_dropout
@@ -74,7 +75,7 @@ class Experiment:
         tokenizers = shelf.first_of(tokenizers.digest(), tokenizers)
         module, dropout = split_dropout(module_for(config.model, tokenizers))
         for name, split in corpus.held_out.items():
-            key = f"data.{name}.source"
+            key = config.data.describe(name, "source")
             rows = shelf.once(Tokenizers.source_rows, tokenizers, split.sources, key)
             check_lengths(module, rows, key)
 
@@ -83,6 +84,11 @@ class Experiment:
             examples := shelf.once(Examples, corpus.train, tokenizers, _words(config), limit)
         ):
             raise no_usable_pair(limit)
+        if examples.sizes.max() > (most := longest_text(module)) + 1:
+            raise SeqmixError(
+                f"data.train has a line of over {most:,} tokens, which is this model's limit. "
+                "Lower data.max_length, and it is dropped."
+            )
         skips_padding = isinstance(module, AttentiveDecoder)
         batcher = shelf.once(
             Batcher, examples, config.batch_size, config.batch_tokens, skips_padding
@@ -108,12 +114,16 @@ class Experiment:
         inherited = {"start_from": once(Parent.fingerprint, self.parent)} if self.parent else {}
         return once(Corpus.fingerprints, self.corpus) | inherited
 
+    @property
+    def words(self) -> Words:
+        return _words(self.config)
+
     def examples(self, split: Parallel) -> Examples:
-        return Examples(split, self.tokenizers, _words(self.config), self.config.data.max_length)
+        return Examples(split, self.tokenizers, self.words, self.config.data.max_length)
 
     @property
     def spelling(self) -> Spelling:
-        return self.shelf.once(Tokenizer.spelling, self.tokenizers.target, _words(self.config))
+        return self.shelf.once(Tokenizer.spelling, self.tokenizers.target, self.words)
 
     @cached_property
     def output_limit(self) -> OutputLimit:
@@ -121,7 +131,7 @@ class Experiment:
         return OutputLimit.fit(examples.source_lengths, examples.target_lengths)
 
     def translator(self, params: Params) -> Translator:
-        settings = _words(self.config), bool(self.config.data.tokenizer.write_unknown)
+        settings = self.words, bool(self.config.data.tokenizer.write_unknown)
         return Translator(self.module, params, self.tokenizers, self.output_limit, *settings)
 
     def first_params(self) -> Params:

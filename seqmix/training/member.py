@@ -14,6 +14,7 @@ from seqmix.store import Manifest, RunFolder
 from seqmix.training import hosts
 from seqmix.training.describing import describe_config
 from seqmix.training.experiment import Experiment
+from seqmix.training.hardware import check_room
 from seqmix.training.resuming import as_begun, refuse_changes
 from seqmix.training.shelf import Shelf
 from seqmix.training.step import Program
@@ -40,6 +41,7 @@ class Member:
             if folder.has_tokenizers():
                 tokenizers = Tokenizers.from_stored(folder.tokenizers())
         experiment = Experiment.prepare(config, tokenizers, shelf)
+        check_room(experiment.param_shapes)
         manifest = Manifest(
             config=describe_config(experiment.config),
             fingerprints=experiment.fingerprints(),

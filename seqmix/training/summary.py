@@ -1,6 +1,13 @@
 """What training says about its data before it starts."""
 
+from collections.abc import Iterator
+from typing import Any
+
+from seqmix.data.corpus import Corpus
 from seqmix.data.features import Scaler
+from seqmix.data.parallel import Parallel
+from seqmix.data.ragged import Ragged
+from seqmix.data.tokenizer import Tokenizer
 from seqmix.tokens import UNKNOWN
 from seqmix.training.experiment import Experiment
 
@@ -19,12 +26,37 @@ def describe_data(experiment: Experiment) -> list[str]:
         + " (held out from training)"
         * (data.valid is None)
     )
+    valid = corpus.held_out["valid"]
+    texts = {
+        "source": (examples.sources, valid.sources),
+        "target": (examples.targets, valid.targets),
+    }
     for side, tokenizer in experiment.tokenizers._asdict().items():
-        if isinstance(tokenizer, Scaler):
-            lines.append(f"{side}: features of shape {tokenizer.shape}")
-            continue
-        unknown = (getattr(examples, f"{side}s").values == UNKNOWN).mean()
-        lines.append(
-            f"{side}: {len(tokenizer):,} {tokenizer.kind} symbols, {unknown:.1%} of tokens unknown"
-        )
-    return lines
+        lines.append(f"{side}: {_describe_side(tokenizer, *texts[side])}")
+    return lines + _overlaps(corpus)
+
+
+def _describe_side(tokenizer: Tokenizer | Scaler, train: Any, valid: Any) -> str:
+    if isinstance(tokenizer, Scaler):
+        return f"features of shape {tokenizer.shape}"
+
+    def unknown(rows: Ragged) -> float:
+        return (rows.values == UNKNOWN).sum() / max((rows.lengths - 1).sum(), 1)
+
+    return (
+        f"{len(tokenizer):,} {tokenizer.kind} symbols; unknown are {unknown(train):.1%} of "
+        f"training tokens and {unknown(tokenizer.rows(valid)):.1%} of validation's"
+    )
+
+
+def _overlaps(corpus: Corpus) -> list[str]:
+    def keys(split: Parallel) -> Iterator[str]:
+        return (" ".join(key.split()) for key in split.source_keys())
+
+    held_out = {name: list(keys(split)) for name, split in corpus.held_out.items()}
+    seen = {key for its in held_out.values() for key in its}.intersection(keys(corpus.train))
+    return [
+        f"warning: data.train also has {count:,} of the {len(its):,} sources of data.{name}"
+        for name, its in held_out.items()
+        if (count := sum(key in seen for key in its))
+    ]

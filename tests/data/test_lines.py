@@ -1,12 +1,18 @@
+import gzip
+import io
 import unicodedata
 
 import pytest
 
 from seqmix import SeqmixError
-from seqmix.data.lines import decode_lines, read_aligned, read_lines
+from seqmix.data.lines import MAX_LINE_BYTES, all_lines, read_aligned, read_lines
 
 LINES = ["ein hund läuft .", "", "zwei männer"]
 TEXT = "\n".join(LINES) + "\n"
+
+
+def decode_lines(content, name):
+    return all_lines(io.BytesIO(content), name)
 
 
 @pytest.mark.parametrize(
@@ -17,8 +23,9 @@ TEXT = "\n".join(LINES) + "\n"
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.rstrip().encode(),
         unicodedata.normalize("NFD", TEXT).encode(),
+        b"".join(f"{line}\n".encode("utf-8-sig") for line in LINES),
     ],
-    ids=["clean", "bom", "crlf", "no final newline", "decomposed"],
+    ids=["clean", "bom", "crlf", "no final newline", "decomposed", "joined"],
 )
 def test_ways_of_saving_give_the_same_lines(content):
     assert decode_lines(content, "f") == LINES
@@ -37,11 +44,28 @@ def test_only_a_line_feed_ends_a_line(inside):
         (TEXT.encode("utf-16"), "f, line 1: not UTF-8"),
         ("a b\n".encode("utf-16-le"), "f, line 1: a NUL byte"),
         (b"a\rb\r", "end in CR alone"),
+        (gzip.compress(TEXT.encode(), mtime=0), "packed with gzip"),
     ],
 )
 def test_other_encodings_are_refused_with_the_line(content, message):
     with pytest.raises(SeqmixError, match=message):
         decode_lines(content, "f")
+
+
+def test_an_endless_line_is_refused_before_it_is_read():
+    file = io.BytesIO(b"a\n" + b"b" * 3 * MAX_LINE_BYTES)
+    with pytest.raises(SeqmixError, match="f, line 2: over 4,000,000 bytes"):
+        all_lines(file, "f")
+    assert file.tell() < 2 * MAX_LINE_BYTES
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:-9], lambda b: b[2:], lambda b: b[:10] + b"\xff" * 9]
+)
+def test_a_damaged_gzip_file_is_named(tmp_path, damage):
+    (tmp_path / "f.gz").write_bytes(damage(gzip.compress(TEXT.encode())))
+    with pytest.raises(SeqmixError, match=r"Cannot read .*f\.gz: (?!None)"):
+        read_lines(tmp_path / "f.gz")
 
 
 def aligned(folder, *texts):

@@ -13,6 +13,18 @@ def test_weights_that_are_not_contiguous_come_back_unscrambled(tmp_path):
     np.testing.assert_equal(RunFolder(tmp_path).best(0), best)
 
 
+def test_damage_to_the_weights_or_a_log_is_named(tmp_path):
+    folder, weights = RunFolder(tmp_path), tmp_path / "stages/0/best.safetensors"
+    folder.save_best(0, Best({"a": np.ones(9)}, 7, 1.0))
+    for damaged in (weights.read_bytes()[:-1] + b"\1", weights.read_bytes()[:-1]):
+        weights.write_bytes(damaged)
+        with pytest.raises(SeqmixError, match="safetensors is damaged"):
+            folder.best(0)
+    folder.metrics.path.write_bytes(b"{}\n\0\0\n{}\n")
+    with pytest.raises(SeqmixError, match="jsonl, line 2 is damaged"):
+        folder.metrics.read()
+
+
 def test_a_log_line_cut_by_a_kill_is_dropped(tmp_path):
     folder = RunFolder(tmp_path)
     records = [{"stage": s, "step": t, "text": "a\u2028b"} for s in (0, 1) for t in (0, 5)]

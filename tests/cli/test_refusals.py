@@ -1,0 +1,65 @@
+"""Bad input, and input past a limit, is refused with its place before anything compiles."""
+
+from pathlib import Path
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import yaml
+
+from seqmix.cli import main
+
+
+@pytest.fixture
+def refusal(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("seqmix.training.fitting.train_together", Mock(side_effect=AssertionError))
+
+    def train(files, *overrides):
+        for name, content in ({"de": b"a b\nc d\n", "en": b"w x\ny z\n"} | files).items():
+            Path(name).write_bytes(content) if type(content) is bytes else np.save(name, content)
+        split = {"source": "de", "target": "en"}
+        stages = [{"objective": {"kind": "xent"}}]
+        data = {"train": split, "valid": dict(split), "tokenizer": {"min_count": 1}}
+        Path("c.yaml").write_text(yaml.safe_dump({"data": data, "stages": stages}))
+        assert main(["train", "c.yaml", "--out", "run", *overrides]) == 1
+        assert not Path("run").exists()
+        return capsys.readouterr().err.replace(f"{tmp_path}/", "")
+
+    return train
+
+
+FEATURES = "data.train.source=a.npy", "data.valid.source=b.npy"
+LONG = b"a " * 4001 + b"\nb\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "overrides", "message"),
+    [
+        ({"de": b"a\n\xe4\n"}, [], "de, line 2: not UTF-8"),
+        ({"de": b"a\nb\nc\n"}, [], "de has 3, en has 2"),
+        ({"de": b""}, [], "de has 0"),
+        ({"v": b"\n \n"}, ["data.valid.target=v"], "No text in data.valid.target, v"),
+        ({"a": np.ones((2, 3)), "b": [[1, 1, 1], [1, np.nan, 1]]}, FEATURES, "b.npy, row 2: a fe"),
+        ({"a": np.ones((2, 3)), "b": np.ones((2, 4))}, FEATURES, "b.npy: the model reads features"),
+        ({"a": np.ones(2), "b": np.ones(2)}, FEATURES, "a.npy: expected numbers of shape"),
+        ({"de": LONG}, ["model.kind=transformer"], "Line 1 has over 4,000 tokens, in data.valid"),
+        ({"en": LONG}, ["model.kind=transformer", "data.max_length=9999"], "over 4,000 tokens"),
+        ({}, ["model.width=1000000"], "too many to train in"),
+        ({}, ["evaluation.beam=1001"], "less than or equal to 1000"),
+    ],
+)
+def test_train_names_the_fault(refusal, files, overrides, message):
+    assert message in refusal(files, *overrides)
+
+
+def test_a_vocabulary_has_a_limit(refusal, monkeypatch):
+    monkeypatch.setattr("seqmix.data.tokenizers.MAX_VOCABULARY", 5)
+    assert "may have 5 tokens" in refusal({}, "data.tokenizer.max_size=1000000000")
+
+
+def test_references_without_text_give_no_score(tmp_path, capsys):
+    (tmp_path / "out").write_text("a\nb\n")
+    (tmp_path / "ref").write_text("\n\n")
+    assert main(["score", str(tmp_path / "out"), "--ref", str(tmp_path / "ref")]) == 1
+    assert "No text in" in capsys.readouterr().err
