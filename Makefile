@@ -14,9 +14,9 @@ TORCH_SETUP := $(if $(READY),,$(TORCH_VENV)/installed)
 INSTALL := $(VENV)/bin/uv pip install --quiet --compile-bytecode
 export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 
-EXPERIMENTS := multi30k multi30k_raw tatoeba reuters openmoji
+EXPERIMENTS := multi30k multi30k-best multi30k_raw tatoeba reuters openmoji
 
-.PHONY: demo test lint $(EXPERIMENTS) multi30k-control reuters-control reward-check optimizers
+.PHONY: demo test lint $(EXPERIMENTS) paper methods optimizers reward-check notebooks kills
 .PHONY: bench bench-training bench-peers bench-commands bench-methods bench-sweeps
 .PHONY: bench-race bench-sizes bench-optimizers gpu gpu-check
 .NOTPARALLEL:
@@ -27,6 +27,13 @@ demo: $(SETUP)
 test: $(SETUP)
 	$(RUN) -m pytest -q -n 2 --dist loadfile
 
+kills: $(SETUP)
+	$(RUN) -m pytest -q -n 2 tests/cli/test_failures.py -k random_moments --kills 20
+
+# Stores fresh outputs in them. The tests run them too, and store nothing.
+notebooks: $(VENV)/installed
+	PATH="$(abspath $(VENV))/bin:$$PATH" jupyter execute --inplace notebooks/*.ipynb
+
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
@@ -36,11 +43,8 @@ lint: $(VENV)/installed
 $(EXPERIMENTS): $(SETUP)
 	$(RUN) -m seqmix train experiments/$@.yaml --out $(RUNS)/$@
 
-multi30k-control: $(SETUP)
-	$(RUN) experiments/control.py experiments/multi30k.yaml --out $(RUNS)/$@ --rates 2e-4 5e-4
-
-reuters-control: $(SETUP)
-	$(RUN) experiments/control.py experiments/reuters.yaml --out $(RUNS)/$@ --rates 1e-4 3e-4
+paper methods: $(SETUP)
+	$(RUN) -m seqmix sweep experiments/$@.yaml --out $(RUNS)/$@
 
 optimizers: $(SETUP)
 	$(RUN) -m seqmix sweep experiments/$@.yaml --out $(RUNS)/$@/xent

@@ -35,7 +35,11 @@ class Report:
         return [member.folder.path for member in arms[arm].chosen.finished.values()]
 
     def render(self, form: str = "text") -> str:
-        """As text, markdown, latex, csv or html."""
+        """As text, markdown, latex, csv or html, or as an svg of the gains."""
+        if form == "svg":
+            from seqmix.reports.gain_plot import plot_gains
+
+            return plot_gains(self.tables)
         if form == "html":
             from seqmix.reports.page import render_page  # matplotlib is slow to import
 
@@ -44,7 +48,7 @@ class Report:
             return "\n".join(as_csv(sheets.arm_records(table)) for table in self.tables)
         if form not in FORMATS:
             raise SeqmixError(
-                f"There is no '{form}'. {suggestion(form, [*FORMATS, 'csv', 'html'])}"
+                f"There is no '{form}'. {suggestion(form, [*FORMATS, 'csv', 'html', 'svg'])}"
             )
         style, blocks = FORMATS[form], []
         for table in self.tables:
@@ -61,6 +65,7 @@ class Report:
         """Write every form into a folder, by default `report` beside the runs. Returns the page."""
         folder = Path(out or self.path / "report")
         forms = {"index.html": "html", "table.md": "markdown", "table.tex": "latex"}
+        forms |= {"gains.svg": "svg"} if any(table.gains for table in self.tables) else {}
         files = {_MARK: ""} | {name: self.render(form) for name, form in forms.items()}
         for number, table in enumerate(self.tables, 1):
             suffix = f"-{number}" * (number > 1)

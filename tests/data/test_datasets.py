@@ -9,6 +9,7 @@ import pytest
 
 from seqmix import SeqmixError
 from seqmix.config import read_config
+from seqmix.config.sweep import read_sweep
 from seqmix.data import datasets
 from seqmix.data.datasets import locate
 
@@ -64,6 +65,12 @@ def test_seqmix_data_is_used_in_place_of_a_download(served, monkeypatch):
     assert locate("dataset:file") == served
     with pytest.raises(SeqmixError, match=f"has no {NAME}"):
         locate(f"dataset:{NAME}")
+
+
+@pytest.mark.parametrize("name", ["paper", "paper_iwslt14", "methods", "optimizers"])
+def test_the_arms_of_a_study_are_valid_and_all_differ(name):
+    points = read_sweep(Path(__file__).parents[2] / f"experiments/{name}.yaml").points
+    assert len({point.config.model_dump_json() for point in points}) == len(points) > 4
 
 
 def test_every_file_of_the_multi30k_experiments_has_a_download():

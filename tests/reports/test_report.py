@@ -193,6 +193,7 @@ def test_a_users_text_stays_text_in_every_form(tmp_path):
         f"'{NASTY}",
     ]
     assert "\x1b" not in report.render()
+    assert any("*$x$*" in text for text in ElementTree.fromstring(report.render("svg")).itertext())
     rows = [line for line in report.render("markdown").splitlines() if line.startswith("|")]
     assert len(rows) == 4 and len({len(re.findall(r"(?<!\\)\|", row)) for row in rows}) == 1
     assert r"\<script\>x\</script\> \| 50% \\input{a_b} \*\$x\$\*" in rows[-1]
