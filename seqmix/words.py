@@ -13,6 +13,7 @@ Tokenize = Literal["13a", "none", "intl", "char", "zh"]  # sacrebleu's ways, for
 
 # A lone surrogate, which no UTF-8 text can hold. A word with it in matches no reference.
 UNKNOWN_LETTER = "\ud800"
+UNKNOWN_TEXT = "\ufffd"  # where it must be text; the letters of `<unk>` could match a reference's
 
 _MARK = regex.compile(r"(?!['\u2019-])[\p{P}\p{S}]")
 _NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{M}\p{N}\p{Cs}]")

@@ -54,7 +54,7 @@ def declare_weights(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from seqmix.data.datasets import locate
     from seqmix.data.features import Scaler, read_features
-    from seqmix.data.lines import all_lines, stream_lines
+    from seqmix.data.lines import all_lines, refuse_table, stream_lines
 
     way, options = _way_and_options(arguments)
     model = seqmix.load(arguments.run, arguments.stage, arguments.model)
@@ -66,11 +66,14 @@ def run(arguments: Namespace) -> None:
         ):
             if isinstance(model.tokenizers.source, Scaler):
                 yield 1, read_features(io.BytesIO(file.read()), name)  # NumPy seeks in a real file
-            elif way in ("sample", "score"):  # the one counts repeated lines, and the other all
-                yield 1, all_lines(file, name)
+            elif way in ("sample", "score"):  # these count repeated lines, or all lines
+                if lines := all_lines(file, name):
+                    yield 1, lines
             else:
                 yield from stream_lines(file, name)
 
+    refuse_table(Path(name))
+    first = 0
     for first, lines in blocks():
         try:
             write_lines(_results(model, lines, way, arguments, options))
@@ -78,13 +81,15 @@ def run(arguments: Namespace) -> None:
             raise SeqmixError(
                 f"{name}{f', counting from line {first:,}' * (first > 1)}: {error}"
             ) from None
+    if not first:
+        raise SeqmixError(f"No text in {name}.")
 
 
 def _results(
     model: "seqmix.Run", lines: Any, way: str | None, arguments: Namespace, options: dict[str, Any]
 ) -> list[str]:
     from seqmix.data.datasets import locate
-    from seqmix.data.lines import read_counted
+    from seqmix.data.lines import align, read_counted, read_lines
 
     match way:
         case "n_best":
@@ -95,7 +100,11 @@ def _results(
         case "mbr":
             return model.minimum_bayes_risk(lines, arguments.mbr, **options)
         case "score":
-            targets = read_counted(locate(arguments.score), len(lines), "the sources")
+            path = locate(arguments.score)
+            if isinstance(lines, list):
+                lines, targets = align([lines, read_lines(path)], ["the source", path])
+            else:
+                targets = read_counted(path, len(lines), "the source")
             return [f"{x:.4f}" for x in model.log_probs(lines, targets)]
     return model.translate(lines, **options)
 

@@ -1,4 +1,4 @@
-"""The settings of a run, and the errors that they can raise."""
+"""The settings of a run, and reading them."""
 
 from seqmix.config.reading import ConfigLike, as_config, read_config
 from seqmix.config.schema import Config

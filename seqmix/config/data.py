@@ -39,13 +39,22 @@ class FilesConfig(Section):
         return f"{key}.{side}, {getattr(self, side)}"
 
 
-Column = Annotated[int, Field(ge=1, strict=True)] | Annotated[str, Field(min_length=1)]
+Column = int | str
+
+
+def _check_columns(given: Any) -> Any:
+    for column in given if isinstance(given, list) and given else [given]:
+        if type(column) is int and column < 1:
+            raise ValueError("columns are numbered from 1.")
+        if type(column) not in (int, str):
+            raise ValueError(f"expected a number, or a name in quotes, not {column}.")
+    return given
 
 
 class TableConfig(Section):
     file: Location
-    source_column: Column
-    target_column: Column | Annotated[list[Column], Field(min_length=1)]
+    source_column: Annotated[Column, BeforeValidator(_check_columns)]
+    target_column: Annotated[Column | list[Column], BeforeValidator(_check_columns)]
     header: bool | None = None
 
     @property
@@ -55,16 +64,6 @@ class TableConfig(Section):
 
     def describe(self, key: str, side: str) -> str:
         return f"{key}, column {getattr(self, f'{side}_column')} of {self.file}"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _counts_from_one(cls, values: Any) -> Any:
-        if isinstance(values, Mapping) and 0 in (
-            values.get("source_column"),
-            values.get("target_column"),
-        ):
-            raise ValueError("columns are numbered from 1.")
-        return values
 
     @model_validator(mode="after")
     def _is_sure_of_its_header(self) -> Self:

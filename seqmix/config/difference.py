@@ -5,7 +5,7 @@ from typing import Any
 
 from seqmix.config.schema import Config
 
-# Files count by their content, not by where they are. The last two change no result.
+# Files count by their content, not by where they are. The last two change only the rounding.
 _FREE: Any = {
     "data": {"train", "valid", "test"},
     "start_from": True,

@@ -1,4 +1,4 @@
-"""The settings of the hardware. They change a result by rounding only, so a resumed run may too."""
+"""The settings of the hardware. They move a result by rounding only, so a run may change them."""
 
 from typing import Annotated, Any, Literal
 

@@ -66,13 +66,16 @@ class UserModelConfig(External):
 _Own = LstmConfig | GruConfig | PooledConfig | TransformerConfig
 
 
+def _is_code(value: Any) -> bool:
+    return callable(value) or hasattr(value, "apply") or names_code(value)
+
+
 def _choose(value: Any) -> Any:
-    if callable(value) or hasattr(value, "apply") or names_code(value):
+    if _is_code(value):
         value = {"kind": value}
     if isinstance(value, Mapping):
         value = {"kind": "lstm", **value}
-        kind = value["kind"]
-        if callable(kind) or hasattr(kind, "apply") or names_code(kind):
+        if _is_code(value["kind"]):
             return UserModelConfig.model_validate(value)
     return by_kind(_Own, value, " Or write file.py:Class.")
 

@@ -16,6 +16,7 @@ from seqmix.config.metrics import RewardConfig
 from seqmix.config.section import Section, Share, by_kind
 
 MAX_SAMPLES = 256
+BaselineName = Literal["none", "head", "greedy", "leave_one_out", "group"]
 _COMPARING = ("leave_one_out", "group")
 
 
@@ -69,7 +70,7 @@ class MinimumRiskConfig(PolicyConfig):
 
 
 class BaselinedConfig(PolicyConfig):
-    baseline: Literal["none", "head", "greedy", "leave_one_out", "group"] = "head"
+    baseline: BaselineName = "head"
     head_learning_rate: PositiveFloat = 1e-2
     samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] = 1
 

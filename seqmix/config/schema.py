@@ -12,6 +12,8 @@ from seqmix.config.section import Section
 from seqmix.config.stages import StageConfig, with_adam
 from seqmix.words import Tokenize, Words
 
+MAX_SEED = 2**31 - 1
+
 
 class EvaluationConfig(Section):
     metric: MetricConfig = None
@@ -32,7 +34,7 @@ class Config(Section):
     batch_size: PositiveInt | None = None
     batch_tokens: PositiveInt | None = None
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 0
     start_from: Location | None = None
     updates_per_call: Annotated[int, Field(ge=1, le=10_000)] = 25
     hardware: HardwareConfig = HardwareConfig()

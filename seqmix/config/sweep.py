@@ -1,7 +1,6 @@
 """From a config's `sweep` key to the config of each member."""
 
 import itertools
-import json
 import math
 import re
 from collections import Counter
@@ -10,9 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seqmix.config.code import digest
+from seqmix.config.naming import label, member_name, short_keys
 from seqmix.config.overrides import covers, opened, with_value
 from seqmix.config.reading import ConfigLike, check, overridden, read_values
-from seqmix.config.schema import Config
+from seqmix.config.schema import MAX_SEED, Config
 from seqmix.errors import SeqmixError, check_whole
 
 MAX_MEMBERS = 10_000
@@ -61,8 +61,8 @@ def read_sweep(
     points = []
     for arm in arms:
         for chosen in _combinations(arm):
-            settings = {key: _label(value, home) for key, value in chosen.items()}
-            name = _name(arm.name, settings, short)
+            settings = {key: label(value, home) for key, value in chosen.items()}
+            name = member_name(arm.name, settings, short)
             changed = _changed(values, arm.overrides | chosen)
             checked = check(changed, f"{source}, {name}")
             points.append(Point(name, arm.name, settings, checked, arm.fresh_seeds))
@@ -76,13 +76,9 @@ def on_fresh_seeds(points: Sequence[Point]) -> list[Point]:
     def reseeded(point: Point, seed: int) -> Point:
         settings = point.settings | {"seed": seed}
         config = point.config.model_copy(update={"seed": seed})
-        return Point(_name(point.arm, settings, short), point.arm, settings, config)
+        return Point(member_name(point.arm, settings, short), point.arm, settings, config)
 
     return _with_folder_names([reseeded(x, seed) for x in points for seed in x.fresh_seeds])
-
-
-def _name(arm: str | None, settings: dict[str, Any], short: dict[str, str]) -> str:
-    return ",".join(filter(None, [arm, *(f"{short[key]}={x}" for key, x in settings.items())]))
 
 
 def _pop_fresh_seeds(section: dict[str, Any], place: str, default: list[int]) -> list[int]:
@@ -90,7 +86,7 @@ def _pop_fresh_seeds(section: dict[str, Any], place: str, default: list[int]) ->
         return default
     seeds = _grid({"confirm": section.pop("confirm")}, place).get("confirm", [])
     for seed in seeds:
-        check_whole(f"A seed of {place}.confirm", seed, 0, 2**31 - 1)
+        check_whole(f"A seed of {place}.confirm", seed, 0, MAX_SEED)
     return seeds
 
 
@@ -98,18 +94,6 @@ def _check_fresh_seeds(points: list[Point]) -> None:
     fresh = {seed for point in points for seed in point.fresh_seeds}
     for seed in fresh & {point.config.seed for point in points}:
         raise SeqmixError(f"sweep.confirm: the sweep tunes on seed {seed}, so it is not fresh.")
-
-
-def short_keys(keys: Sequence[str]) -> dict[str, str]:
-    """For each dotted key, its shortest ending that no other has."""
-
-    def endings(key: str) -> list[str]:
-        parts = key.split(".")
-        starts = [i for i, part in enumerate(parts) if part != "kind" or i == 0]
-        return [".".join(parts[i:]) for i in reversed(starts)]
-
-    uses = Counter(ending for key in set(keys) for ending in endings(key))
-    return {key: next((x for x in endings(key) if uses[x] == 1), key) for key in keys}
 
 
 def _arms(sweep: dict[str, Any], source: str) -> list[_Arm]:
@@ -159,10 +143,10 @@ def _grid(section: dict[str, Any], place: str) -> Grid:
         if len(values) > MAX_MEMBERS:
             raise SeqmixError(f"{place}.{key}: a sweep has {MAX_MEMBERS:,} members at most.")
         grid[key] = [x.item() if hasattr(x, "item") else x for x in values]
-        label, count = Counter(repr(_label(x)) for x in grid[key]).most_common(1)[0]
+        shown, count = Counter(repr(label(x)) for x in grid[key]).most_common(1)[0]
         if count > 1:
             raise SeqmixError(
-                f"{place}.{key}: {label} is there twice. Objects that look alike need named arms."
+                f"{place}.{key}: {shown} is there twice. Objects that look alike need named arms."
             )
     return grid
 
@@ -194,22 +178,6 @@ def _changed(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     if isinstance(stages := values["stages"], list):
         values = values | {"stages": [stage for stage in stages if stage is not None]}
     return values
-
-
-def _label(value: Any, home: str = "") -> Any:
-    """Paths are shown from `home`, so that moving a project renames nothing."""
-    if isinstance(value, Mapping):
-        pairs = (f"{_label(key, home)}: {_label(x, home)}" for key, x in value.items())
-        return f"{{{', '.join(pairs)}}}"
-    if type(value) in (list, tuple):
-        return f"[{', '.join(str(_label(x, home)) for x in value)}]"
-    if isinstance(value, str | Path):
-        return str(value).removeprefix(home)
-    if isinstance(value, bool | None):
-        return json.dumps(value)
-    if isinstance(value, int | float):
-        return value
-    return getattr(value, "__name__", type(value).__name__)
 
 
 def _with_folder_names(points: list[Point]) -> list[Point]:

@@ -1,1 +1,1 @@
-"""From text files to padded batches, in NumPy."""
+"""From text or features to padded batches, in NumPy."""

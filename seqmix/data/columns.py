@@ -3,57 +3,55 @@
 import json
 import unicodedata
 from collections.abc import Iterator
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from seqmix.config.data import Column, TableConfig
-from seqmix.data.lines import read_lines, storable
+from seqmix.data.lines import JSON_LINES, all_lines, storable
 from seqmix.errors import SeqmixError, suggestion
-from seqmix.opening import extension
+from seqmix.opening import extension, open_bytes
 
 Row = list[Any] | dict[str, Any]
-
-_JSON = (".jsonl", ".ndjson", ".json")
-
-
-def is_table(name: str) -> bool:
-    return extension(name) in (".tsv", ".csv", *_JSON)
 
 
 def read_columns(path: Path, config: TableConfig) -> list[list[str]]:
     """For each row that is not blank: its source, and then its references."""
-    rows, names = _rows(path), []
-    for first in islice(rows, config.header is not False):
-        if isinstance(first[1], dict):  # an object names its own fields, and is no header
-            rows = chain([first], rows)
+    header, table = None, []
+    columns = [unicodedata.normalize("NFC", x) if isinstance(x, str) else x for x in config.columns]
+    for place, row in _rows(path):
+        if isinstance(row, dict):  # it names its own fields
+            source, *targets = (_field(row, str(column), place) for column in columns)
         else:
-            names = [str(cell).strip() for cell in first[1]]
-
-    wanted = [unicodedata.normalize("NFC", x) if isinstance(x, str) else x for x in config.columns]
-    table = []
-    for number, row in rows:
-        place = f"{path}, line {number}"
-        source, *targets = (_cell(row, column, names, place) for column in wanted)
+            cells = [str(cell).strip() for cell in row]
+            if header is None:
+                header = [] if config.header is False else cells
+                indices = [_index(column, header, len(row), place) for column in columns]
+            if cells == header:  # which stands again where files were joined
+                continue
+            source, *targets = (row[index] for index in indices)
         texts = [source, *(x for cell in targets for x in (cell if type(cell) is list else [cell]))]
         table.append([_text(text, place) for text in texts])
     if not table:
-        raise SeqmixError(f"No rows in {path}.")
+        raise SeqmixError(f"No rows in {path}{' after its header' * bool(header)}.")
+    if all(row[:1] == row[1:2] for row in table):
+        raise SeqmixError(f"{path}: the sources are the targets. Columns are numbered from 1.")
     return table
 
 
-def _rows(path: Path) -> Iterator[tuple[int, Row]]:
-    is_json, width = extension(path.name) in _JSON, None
-    for number, line in enumerate(read_lines(path), 1):
+def _rows(path: Path) -> Iterator[tuple[str, Row]]:
+    """Each with its place, for a message."""
+    with open_bytes(path) as file:
+        lines = all_lines(file, str(path))
+    is_json, width = extension(path.name) in JSON_LINES, None
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        row = _parse(line, f"{path}, line {number}") if is_json else line.split("\t")
+        place = f"{path}, line {number}"
+        row = _parse(line, place) if is_json else line.split("\t")
         # A tab inside a sentence would move the cells after it.
         if isinstance(row, list) and len(row) != (width := width or len(row)):
-            raise SeqmixError(
-                f"{path}, line {number}: {len(row)} columns, where the first row has {width}."
-            )
-        yield number, row
+            raise SeqmixError(f"{place}: {len(row)} columns, where the first row has {width}.")
+        yield place, row
 
 
 def _parse(line: str, place: str) -> Row:
@@ -62,26 +60,24 @@ def _parse(line: str, place: str) -> Row:
     except (ValueError, RecursionError) as error:
         problem = getattr(error, "msg", error)
         raise SeqmixError(f"{place}: not JSON ({problem}). Write one row on each line.") from None
-    if not isinstance(row, dict | list):
-        raise SeqmixError(f"{place}: expected a JSON object or list.")
+    if not isinstance(row, dict | list) or (type(row) is list and dict in map(type, row)):
+        raise SeqmixError(f"{place}: expected one row, as a JSON object or a list of cells.")
     return row
 
 
-def _cell(row: Row, column: Column, names: list[str], place: str) -> Any:
-    if isinstance(row, dict):
-        return _field(row, str(column), place)
-    if len(row) == 1:
+def _index(column: Column, header: list[str], width: int, place: str) -> int:
+    if width == 1:
         raise SeqmixError(f"{place}: there is only one column. A TSV file has tabs between them.")
     if isinstance(column, int):
-        if column > len(row):
-            raise SeqmixError(f"{place}: there are {len(row)} columns, so none is number {column}.")
-        return row[column - 1]
-    if column not in names:
-        advice = suggestion(column, names) if names else "Without a header, give its number."
+        if column > width:
+            raise SeqmixError(f"{place}: there are {width} columns, so none is number {column}.")
+        return column - 1
+    if column not in header:
+        advice = suggestion(column, header) if header else "Without a header, give its number."
         raise SeqmixError(f"{place}: no column is named '{column}'. {advice}")
-    if names.count(column) > 1:
+    if header.count(column) > 1:
         raise SeqmixError(f"{place}: several columns are named '{column}'. Give its number.")
-    return row[names.index(column)]
+    return header.index(column)
 
 
 def _field(row: dict[str, Any], name: str, place: str) -> Any:

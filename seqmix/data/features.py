@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from tokenize import TokenError
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +17,11 @@ MAX_CELLS = 4096
 
 def read_features(file: Any, name: str) -> np.ndarray:
     try:
-        return check_features(np.lib.format.read_array(file, allow_pickle=False), name)
-    except (ValueError, MemoryError) as error:
+        array = np.lib.format.read_array(file, allow_pickle=False)
+    except (ValueError, MemoryError, TokenError) as error:
         raise SeqmixError(f"{name} cannot be read as a .npy file of numbers: {error}") from None
+    file.read()  # gzip checks its sum at the end
+    return check_features(array, name)
 
 
 def check_features(values: Any, name: str) -> np.ndarray:

@@ -27,7 +27,7 @@ def hash_words(line: str, words: Words = "spaces") -> list[int]:
     return [_hash(word) for word in split_words(line, words)]
 
 
-def spelling_of(pieces: Sequence[str], words: Words = "spaces") -> Spelling:
+def spelling_of(pieces: Sequence[str], words: Words) -> Spelling:
     """The table for tokens that write these pieces of text."""
     parts = [_PART.findall(mark_boundaries(piece, words)) for piece in pieces]
     shape = len(pieces), max(map(len, parts))

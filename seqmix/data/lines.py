@@ -1,17 +1,18 @@
 """Reading text as lines."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from seqmix.errors import SeqmixError
-from seqmix.opening import decode, open_bytes
+from seqmix.opening import decode, extension, open_bytes
 
 BLOCK = 8192  # lines
 MAX_LINE_BYTES = 4_000_000
+JSON_LINES = (".jsonl", ".ndjson", ".json")
 
 
 def stream_lines(file: Any, name: str) -> Iterator[tuple[int, list[str]]]:
@@ -19,6 +20,8 @@ def stream_lines(file: Any, name: str) -> Iterator[tuple[int, list[str]]]:
     first, lines = 1, _bounded_lines(file, name)
     while block := list(islice(lines, BLOCK)):
         text = unicodedata.normalize("NFC", decode(b"".join(block), name, first))
+        if (first, len(block)) == (1, 1) and "\r" in text.strip():
+            raise SeqmixError(f"{name}: its lines end in CR alone. Save it with LF or CRLF ends.")
         # Files that were joined have a byte-order mark where each began.
         text = text.replace("\n\ufeff", "\n").removesuffix("\n")
         yield first, [line.removesuffix("\r") for line in text.split("\n")]
@@ -28,11 +31,10 @@ def stream_lines(file: Any, name: str) -> Iterator[tuple[int, list[str]]]:
 def _bounded_lines(file: Any, name: str) -> Iterator[bytes]:
     """Only a line feed ends a line."""
     for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES + 1), b""), 1):
-        if number == 1 and not line.endswith(b"\n") and b"\r" in line.strip():
-            decode(line.rpartition(b"\r")[0], name)  # it may not be text at all
-            raise SeqmixError(f"{name}: its lines end in CR alone. Save it with LF or CRLF ends.")
         if len(line) > MAX_LINE_BYTES:
-            raise SeqmixError(f"{name}, line {number}: over {MAX_LINE_BYTES:,} bytes long.")
+            raise SeqmixError(
+                f"{name}, line {number}: over {MAX_LINE_BYTES:,} bytes without a line feed."
+            )
         yield line
 
 
@@ -40,18 +42,30 @@ def all_lines(file: Any, name: str) -> list[str]:
     return [line for _, block in stream_lines(file, name) for line in block]
 
 
+def refuse_table(path: Path) -> None:
+    if extension(path.name) in (".tsv", ".csv", *JSON_LINES):
+        raise SeqmixError(
+            f"{path} is named as a table, where lines of plain text are needed. In a config, give "
+            "it as `file`, with `source_column` and `target_column`. If it is plain, rename it."
+        )
+
+
 def read_lines(path: Path) -> list[str]:
+    refuse_table(path)
     with open_bytes(path) as file:
         return all_lines(file, str(path))
 
 
 def read_aligned(*paths: Path) -> list[list[str]]:
+    return align([read_lines(path) for path in paths], paths)
+
+
+def align(texts: list[list[str]], paths: Sequence[object]) -> list[list[str]]:
     """The lines of files that correspond line by line.
 
     Blank lines at the end are dropped where they are surplus, or blank in every file. One that
     stands opposite text is a real, empty line.
     """
-    texts = [read_lines(path) for path in paths]
     count = max(_last_with_text(lines) for lines in texts)
     if count == 0:
         raise SeqmixError(f"No text in {' or '.join(map(str, paths))}.")

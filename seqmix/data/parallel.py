@@ -15,7 +15,7 @@ from seqmix.config.data import (
     TableConfig,
     is_feature_file,
 )
-from seqmix.data.columns import is_table, read_columns
+from seqmix.data.columns import read_columns
 from seqmix.data.datasets import locate
 from seqmix.data.features import check_features, read_features
 from seqmix.data.lines import check_lines, read_aligned, read_counted, refuse_blank, storable
@@ -58,8 +58,8 @@ def read_split(config: SplitConfig, key: str) -> Parallel:
             split = _read_files(config)
         case TableConfig():
             rows = read_columns(locate(config.file), config)
-            sources, *references = map(list, zip_longest(*rows, fillvalue=""))
-            split = Parallel(sources, references)
+            references = _as_sets([row[1:] for row in rows], config.describe(key, "target"))
+            split = Parallel([row[0] for row in rows], references)
         case InMemoryConfig():
             split = _take(config, key)
     if isinstance(split.sources, list):
@@ -71,11 +71,6 @@ def read_split(config: SplitConfig, key: str) -> Parallel:
 def _read_files(files: FilesConfig) -> Parallel:
     names = [files.target] if isinstance(files.target, str) else files.target
     source, targets = locate(files.source), [locate(name) for name in names]
-    if source in targets and is_table(files.source):
-        raise SeqmixError(
-            f"To read the columns of {source}, give it as `file`, with `source_column` and "
-            "`target_column`."
-        )
     if is_feature_file(files.source):
         with open_bytes(source) as file:
             features = read_features(file, str(source))
@@ -96,15 +91,18 @@ def _take(config: InMemoryConfig, key: str) -> Parallel:
             f"{key} needs a target for each source, and at least one. It has {len(sources):,} "
             f"sources and {len(rows):,} targets."
         )
-    sets = list(zip_longest(*rows, fillvalue="")) or [("",) * len(rows)]
-    references = [_storable(lines, f"{key}.target") for lines in sets]
-    is_ragged = len(set(map(len, rows))) > 1
-    if is_ragged and not any(" " in line for lines in references for line in lines):
+    key = f"{key}.target"
+    return Parallel(sources, [_storable(lines, key) for lines in _as_sets(rows, key)])
+
+
+def _as_sets(rows: list[Any], name: str) -> list[list[str]]:
+    """From each source's references to sets with a line for each source."""
+    if len(set(map(len, rows))) > 1 and not any(" " in str(line) for line in chain(*rows)):
         raise SeqmixError(
-            f"{key}.target looks like lists of tokens. Join each into a string. If they are "
+            f"{name} looks like lists of tokens. Join each into a string. If they are "
             "several references, fill the lists up to one length with empty strings."
         )
-    return Parallel(sources, references)
+    return [*map(list, zip_longest(*rows, fillvalue=""))] or [[""] * len(rows)]
 
 
 def _take_sources(sources: Any, key: str) -> Sources:

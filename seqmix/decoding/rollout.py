@@ -1,4 +1,4 @@
-"""The one loop that generates, for greedy decoding and for every training objective."""
+"""The loop that generates: for greedy decoding, sampling, and the objectives that sample."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The compiled decoders. Each takes a batch of sources."""
+"""The compiled decoders."""
 
 from functools import partial
 

@@ -13,6 +13,7 @@ import jax
 import numpy as np
 
 from seqmix.compaction import small_groups_pay
+from seqmix.config.schema import MAX_SEED
 from seqmix.data.features import FeatureRows
 from seqmix.data.lines import check_lines
 from seqmix.data.ragged import Ragged
@@ -167,7 +168,7 @@ class Translator:
         """The text of each line's samples, and whether each was cut off."""
         _check_between("temperature", temperature, 1e-6, 1e6)
         check_whole("top_k", 1 if top_k is None else top_k, 1, MAX_TOP_K)
-        check_whole("seed", seed, 0, 2**31 - 1)
+        check_whole("seed", seed, 0, MAX_SEED)
 
         def draw(indices: np.ndarray, *batch: Any) -> Any:
             each = addresses[indices, None] + np.arange(samples, dtype=np.uint32)

@@ -14,6 +14,7 @@ from seqmix.config.code import load_function
 from seqmix.config.models import ModelConfig, UserModelConfig
 from seqmix.config.section import hashable
 from seqmix.errors import SeqmixError
+from seqmix.models.attentive import AttentiveDecoder
 from seqmix.models.pooled import Pooled
 from seqmix.models.recurrent import Recurrent
 from seqmix.models.transformer import Transformer
@@ -44,6 +45,11 @@ def build_model(config: ModelConfig, source_size: int, target_size: int) -> nn.M
     if not isinstance(module, nn.Module) or not all(hasattr(module, name) for name in METHODS):
         raise SeqmixError(f"model: expected a Flax Linen module with {', '.join(METHODS)}.")
     return module
+
+
+def skips_padding(module: nn.Module) -> bool:
+    """Whether its loops stop at a batch's real length."""
+    return isinstance(module, AttentiveDecoder)
 
 
 def split_dropout(module: nn.Module) -> tuple[nn.Module, float | None]:

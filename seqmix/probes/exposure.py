@@ -23,7 +23,7 @@ from seqmix.scoring import score
 from seqmix.scoring.significance import chunks, times_drawn
 from seqmix.scoring.statistics import ngram_precision, sentence_statistics
 from seqmix.tokens import END, Sequences, Source
-from seqmix.words import UNKNOWN_LETTER, split_words
+from seqmix.words import UNKNOWN_LETTER, UNKNOWN_TEXT, split_words
 
 PREFIXES = (1, 2, 4, 6, 8)
 _TRIALS = 2000
@@ -108,7 +108,7 @@ def _continue(run: Run, rows: Rows, gold: Ragged, prefix: int) -> list[list[int]
 
 def _gap(run: Run, split: Parallel, prefix: int, outputs: list[list[list[int]]]) -> Gap | None:
     def spaced(words: list[str]) -> str:
-        return " ".join(words).replace(UNKNOWN_LETTER, "\ufffd")
+        return " ".join(words).replace(UNKNOWN_LETTER, UNKNOWN_TEXT)
 
     def words_of(tokens: list[int]) -> list[str]:
         return split_words(run.tokenizers.target.decode(tokens, UNKNOWN_LETTER), run.words)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from seqmix.probes.exposure import Exposure
-from seqmix.reports.plots import COLOURS, as_svg
+from seqmix.reports.drawing import COLOURS, as_svg
 from seqmix.tables import printable
 
 

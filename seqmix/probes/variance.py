@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import jax
 import numpy as np
 from pydantic import ValidationError
 
-from seqmix.config.objectives import PolicyConfig, ReinforceConfig
+from seqmix.config.objectives import BaselineName, PolicyConfig, ReinforceConfig
+from seqmix.config.schema import MAX_SEED
 from seqmix.config.section import explain
 from seqmix.data.batches import Batcher
 from seqmix.data.corpus import no_usable_pair
@@ -18,15 +19,14 @@ from seqmix.data.parallel import Parallel
 from seqmix.errors import SeqmixError, check_whole
 from seqmix.inference import Run
 from seqmix.metrics import Metric
-from seqmix.models.attentive import AttentiveDecoder
-from seqmix.models.building import split_dropout
+from seqmix.models.building import skips_padding, split_dropout
 from seqmix.probes.inputs import Data, read_sentences
 from seqmix.protocol import bind
 from seqmix.training.judging import Judge, draw_batches
 from seqmix.training.objective_building import host_terms, reinforce
 from seqmix.training.step import Program, TrainState, accumulated_gradient
 
-BASELINES = ("none", "head", "greedy", "leave_one_out", "group")
+BASELINES = get_args(BaselineName)
 MAX_BATCHES = 100_000
 _GROUPS = 8  # of gradients, of which the jackknife leaves out one at a time
 _HEAD_BATCHES = 100
@@ -65,13 +65,12 @@ def gradient_variance(
         reward, temperature: By default those of the run's last stage with a reward.
     """
     check_whole("batches", batches, 2 * _GROUPS, MAX_BATCHES)
-    check_whole("seed", seed, 0, 2**31 - 1)
+    check_whole("seed", seed, 0, MAX_SEED)
     objectives = [_objective(run, name, reward, temperature) for name in baselines]
     split, config = read_sentences(run, data, "train"), run.config
     if not len(examples := Examples(split, run.tokenizers, run.words, config.data.max_length)):
         raise no_usable_pair(config.data.max_length)
-    skips_padding = isinstance(run.module, AttentiveDecoder)
-    batcher = Batcher(examples, config.batch_size, config.batch_tokens, skips_padding)
+    batcher = Batcher(examples, config.batch_size, config.batch_tokens, skips_padding(run.module))
 
     def measure(objective: ReinforceConfig) -> GradientNoise:
         # The first call compiles, and the head needs some batches to learn from.

@@ -2,7 +2,8 @@
 
 from matplotlib.axes import Axes
 
-from seqmix.reports.plots import Panel, as_svg, colours
+from seqmix.reports.drawing import Panel, as_svg
+from seqmix.reports.plots import colours
 from seqmix.reports.table import Table
 from seqmix.scoring.seeds import LEVEL
 from seqmix.tables import printable
@@ -11,7 +12,7 @@ from seqmix.tables import printable
 def plot_gains(tables: list[Table]) -> str:
     """A panel for each table and decoder in which an arm was tested."""
     views = [view for table in tables for view in table.views if view.gains]
-    ends = [x for view in views for gain in view.gains.values() for x in gain.difference[1:3]]
+    ends = [end for table in tables for end in table.interval_ends]
     rows = max((len(view.gains) for view in views), default=1)
     panels = [_panel(view, [0, *ends]) for view in views]
     return as_svg(panels, min(len(panels), 2) or 1, 1.1 + 0.33 * rows)
@@ -26,8 +27,7 @@ def _panel(view: Table, ends: list[float]) -> Panel:
             axes.plot([low, high], [row, row], color=colour[arm], lw=2)
             axes.plot(mean, row, "o", color=colour[arm])
             for seed in sorted(arm.chosen.finished.keys() & baseline.finished.keys(), key=str):
-                own = arm.chosen.mean(view.split, [seed]) - baseline.mean(view.split, [seed])
-                axes.plot(own, row, "|", color=colour[arm], ms=11)
+                axes.plot(view.seed_gain(arm, seed), row, "|", color=colour[arm], ms=11)
         axes.set_yticks(range(len(view.gains)), [printable(arm.name) for arm in view.gains])
         axes.update_datalim([(x, 0) for x in ends])  # one scale for all panels
         label = f"{view.split} {view.metric} over {view.baseline.name}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from seqmix.config.difference import settings as all_settings
-from seqmix.config.sweep import short_keys
+from seqmix.config.naming import short_keys
 from seqmix.errors import SeqmixError, suggestion
 from seqmix.grouping import grouped
 from seqmix.store import Entry, Evidence, RunFolder, SweepFolder
@@ -128,27 +128,35 @@ def _read(member: Member) -> Member:
 
 def _as_entries(runs: list[RunFolder]) -> tuple[list[tuple[RunFolder, Entry]], list[str]]:
     """Runs that differ only in seeds and rates are an arm, named by what their names share."""
-    manifests = {run: run.manifest() for run in runs}
+    manifests, notes = {}, []
+    for run in runs:
+        try:
+            manifests[run] = run.manifest()
+        except SeqmixError as error:
+            notes.append(f"{error} It is left out.")
+    if not manifests:
+        raise SeqmixError(notes[0])
     settings = {run: all_settings(manifest.config) for run, manifest in manifests.items()}
 
     def method(run: RunFolder) -> frozenset:
         fixed = {x for x in settings[run].items() if x[0] != "seed" and not is_rate(x[0])}
         return frozenset(fixed | manifests[run].fingerprints.items())
 
-    arms = list(grouped(runs, method).values())
+    arms = list(grouped(manifests, method).values())
     stems = [os.path.commonprefix([x.path.name for x in arm]) for arm in arms]  # noqa: RUF071
     stems = [
         x.rstrip("0123456789.,_-= ") if len(arm) > 1 else x
         for x, arm in zip(stems, arms, strict=True)
     ]
-    found, notes = [], []
+    found = []
     for arm, stem in zip(arms, stems, strict=True):
         name = stem if stem and stems.count(stem) == 1 else arm[0].path.name
-        varied = [key for key in settings[arm[0]] if len({settings[x][key] for x in arm}) > 1]
+        keys = dict.fromkeys(key for run in arm for key in settings[run])
+        varied = [key for key in keys if len({settings[x].get(key) for x in arm}) > 1]
         for alike in grouped(arm, lambda run: frozenset(settings[run].items())).values():
             first, *copies = sorted(alike, key=lambda run: -len(run.results()))
             found.append(
-                (first, Entry(first.path.name, name, {k: settings[first][k] for k in varied}))
+                (first, Entry(first.path.name, name, {k: settings[first].get(k) for k in varied}))
             )
             notes += [f"{x.path.name} repeats {first.path.name}, and is left out." for x in copies]
     return found, notes

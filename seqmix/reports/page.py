@@ -50,9 +50,7 @@ def render_page(title: str, members: list[Member], tables: list[Table], notes: l
 
 def _reach(table: Table) -> float:
     """How far from 0 the drawn intervals go."""
-    gains = (gain for view in table.views for gain in view.gains.values())
-    ends = [abs(x) for gain in gains for x in gain.difference[1:3]]
-    return max(ends, default=0) or 1
+    return max(map(abs, table.interval_ends), default=0) or 1
 
 
 def _side_by_side(table: Table) -> list[Outputs]:

@@ -49,9 +49,7 @@ def every_seed(table: Table) -> Sheet:
             cells["best at"] = "{best_step:,} of {steps:,}".format_map(member.results[-1])
             cells |= {f"{x} {table.metric}": f"{member.score(x):.2f}" for x in table.splits}
         if (p := table.seed_p_value(arm, member.seed)) is not None:
-            gain = member.score(table.split) - table.baseline.chosen.mean(
-                table.split, [member.seed]
-            )
+            gain = table.seed_gain(arm, member.seed)
             cells |= {f"{table.split} gain": f"{gain:+.2f}", "p, sentences only": _p(p)}
         return cells
 
@@ -110,7 +108,8 @@ def arm_records(table: Table) -> list[dict[str, Any]]:
         values: dict[str, Any] = {}
         for split in view.splits if chosen.finished else ():
             values |= {split: chosen.mean(split), f"{split}_spread": chosen.spread(split)}
-        tested = {"length_ratio": ratio} if (ratio := chosen.length_ratio(view.split)) else {}
+        ratio = chosen.length_ratio(view.split)
+        tested = {} if ratio is None else {"length_ratio": ratio}
         if gain := view.gains.get(arm):
             names = "gain", "low", "high", "p_value", "p_holm"
             tested |= dict(zip(names, (*gain.difference, gain.p_holm), strict=True))

@@ -72,6 +72,15 @@ class Table:
             for (arm, pair), its, p in zip(pairs.items(), differences, corrected, strict=True)
         }
 
+    @property
+    def interval_ends(self) -> list[float]:
+        """Of every view, so that all can be drawn to one scale."""
+        differences = (gain.difference for view in self.views for gain in view.gains.values())
+        return [end for x in differences for end in (x.low, x.high)]
+
+    def seed_gain(self, arm: Arm, seed: int | None) -> float:
+        return arm.chosen.mean(self.split, [seed]) - self.baseline.chosen.mean(self.split, [seed])
+
     def seed_p_value(self, arm: Arm, seed: int | None) -> float | None:
         """Approximate randomisation against the baseline's run of the same seed."""
         settings, formula = (self.baseline.chosen, arm.chosen), self._formula()

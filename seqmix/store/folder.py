@@ -17,6 +17,7 @@ from seqmix.store.files import (
     Say,
     claim_folder,
     read_json,
+    refuse_foreign,
     write_atomically,
     write_json,
 )
@@ -41,9 +42,17 @@ class RunFolder:
         self.metrics = Log(self.path / "metrics.jsonl")
         self.samples = Log(self.path / "samples.jsonl")
         self.checkpoints = self.path / "checkpoints"
+        self._tokenizers = self.path / "tokenizers.json"
 
     def is_run(self) -> bool:
         return (self.path / _MANIFEST).is_file()
+
+    def check_free(self) -> None:
+        """Refuse as `claim` would, but create nothing."""
+        refuse_foreign(self.path, _MANIFEST, "run")
+        if self.is_run():
+            with self.claim():
+                pass
 
     def claim(self, waiting: Say | None = None) -> AbstractContextManager[None]:
         if self.is_run():
@@ -68,19 +77,22 @@ class RunFolder:
         write_json(self.path / _MANIFEST, manifest.model_dump())
 
     def has_tokenizers(self) -> bool:
-        return (self.path / "tokenizers.json").exists()
+        return self._tokenizers.exists()
 
     def tokenizers(self) -> dict[str, Any]:
-        return read_json(self.path / "tokenizers.json")
+        return read_json(self._tokenizers)
 
     def save_tokenizers(self, tokenizers: dict[str, Any]) -> None:
-        write_json(self.path / "tokenizers.json", tokenizers)
+        write_json(self._tokenizers, tokenizers)
 
     def stage_path(self, stage: int) -> Path:
         return self.path / "stages" / str(stage)
 
+    def best_path(self, stage: int) -> Path:
+        return self.stage_path(stage) / "best.safetensors"
+
     def has_best(self, stage: int) -> bool:
-        return (self.stage_path(stage) / "best.safetensors").exists()
+        return self.best_path(stage).exists()
 
     def stage_with_weights(self, stage: int | None = None) -> int:
         """`stage`, or by default the latest."""
@@ -92,10 +104,10 @@ class RunFolder:
         return stages[-1] if stage is None else stage
 
     def best(self, stage: int) -> Best:
-        return read_best(self.stage_path(stage) / "best.safetensors")
+        return read_best(self.best_path(stage))
 
     def save_best(self, stage: int, best: Best) -> None:
-        write_best(self.stage_path(stage) / "best.safetensors", best)
+        write_best(self.best_path(stage), best)
 
     def save_outputs(self, stage: int, split: str, lines: Sequence[str]) -> None:
         text = "".join(f"{line}\n" for line in lines)

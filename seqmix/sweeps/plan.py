@@ -54,7 +54,7 @@ class Plan:
     ) -> None:
         folder.check()
         self.points, self.folder, self.vouched, shelf = points, folder, vouched, Shelf()
-        self.members = [self._prepare(point, vouched, shelf) for point in points]
+        self.members = [self._prepare(point, shelf) for point in points]
         self._with_ids = {x: describe_config(x.experiment.config, True) for x in self.members}
         self._refuse_unlike_metrics()
 
@@ -76,9 +76,9 @@ class Plan:
     def save_entries(self) -> None:
         self.folder.save_entries(self.entries)
 
-    def _prepare(self, point: Point, vouched: Collection[str], shelf: Shelf) -> Member:
+    def _prepare(self, point: Point, shelf: Shelf) -> Member:
         try:
-            member = Member.prepare(point.config, self.folder.run(point.name), vouched, shelf)
+            member = Member.prepare(point.config, self.folder.run(point.name), self.vouched, shelf)
         except SeqmixError as error:
             raise SeqmixError(f"{point.name}: {error}") from error
         member.checked_manifest()

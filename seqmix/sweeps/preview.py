@@ -11,7 +11,7 @@ from seqmix.sweeps.confirming import confirmation
 from seqmix.sweeps.packing import program_key
 from seqmix.sweeps.plan import Plan
 from seqmix.tables import aligned
-from seqmix.training.member import vouched_parts
+from seqmix.training.member import OPAQUE_PARTS
 
 
 def preview(
@@ -23,7 +23,7 @@ def preview(
 ) -> str:
     """With the arguments of `sweep`. It reads the data and checks every member, writing nothing."""
     points = read_sweep(config, overrides, over).points
-    plan = Plan(points, SweepFolder(out), vouched_parts(True, True, True))
+    plan = Plan(points, SweepFolder(out), OPAQUE_PARTS)
     plan = confirmation(plan) or plan
     programs: dict[Hashable, int] = {}
     routes: dict[Any, list[str]] = {member: [] for member in plan.members}

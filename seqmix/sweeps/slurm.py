@@ -17,7 +17,7 @@ from seqmix.sweeps.confirming import confirmation
 from seqmix.sweeps.plan import Plan
 from seqmix.sweeps.running import train_plan
 from seqmix.training.hardware import start_hardware
-from seqmix.training.member import Member, vouched_parts
+from seqmix.training.member import OPAQUE_PARTS, Member, vouched_parts
 from seqmix.training.progress import Callback
 
 # submitit would stop a job after five minutes, and give up on it after three such stops.
@@ -35,7 +35,7 @@ class _Task:
         points, out, callback, inputs = pickle.loads(self.pickled)
         start_hardware(points[0].config.hardware)
         # Python objects were vouched for on submitting, and travel with the task.
-        plan = Plan(points, SweepFolder(out), vouched_parts(True, True, True))
+        plan = Plan(points, SweepFolder(out), OPAQUE_PARTS)
         if [_inputs(member) for member in plan.members] != inputs:
             raise SeqmixError(
                 "The data or the code files have changed since this job was submitted."

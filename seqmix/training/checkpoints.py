@@ -1,5 +1,6 @@
 """The latest full training states, through Orbax."""
 
+import errno
 import logging
 import os
 import re
@@ -13,6 +14,7 @@ from pathlib import Path
 import jax
 import orbax.checkpoint as ocp
 
+from seqmix.errors import SeqmixError
 from seqmix.store.files import cannot_write
 from seqmix.store.weights import checksum
 from seqmix.training.step import TrainState
@@ -58,6 +60,11 @@ class Checkpoints:
                 problem = "wrong checksum"
             except Exception as error:  # Orbax wraps what goes wrong in a bare Exception
                 problem = _reason(error)
+                if isinstance(error, MemoryError) or _errno(error) not in (None, errno.ENOENT):
+                    # The fault is the machine's, and may pass.
+                    raise SeqmixError(
+                        f"Cannot read {path}: {problem or 'out of memory'}."
+                    ) from error
             warn(f"{path} is damaged ({problem}), so training goes on from an earlier state.")
             # Set aside, or it would count as newer than the sound ones that follow.
             shutil.move(path, tempfile.mkdtemp(prefix="damaged-", dir=self._folder))
@@ -76,11 +83,14 @@ class Checkpoints:
         return sorted((((int(n[1]), int(n[2])), path) for n, path in names if n), reverse=True)
 
 
+def _errno(error: Exception) -> int | None:
+    """TensorStore buries it in a long message, which Orbax may wrap again."""
+    found = re.search(r"os_error_code='(\d+)'", f"{error} {error.__cause__}")
+    return int(found[1]) if found else getattr(error, "errno", None)
+
+
 def _reason(error: Exception) -> str:
-    """The system's own words, which TensorStore buries in a long message."""
-    found = re.search(r"os_error_code='(\d+)'", str(error))
-    code = int(found[1]) if found else getattr(error, "errno", None)
-    return os.strerror(code) if code else str(error).split("\n")[0][:200]
+    return os.strerror(code) if (code := _errno(error)) else str(error).split("\n")[0][:200]
 
 
 @contextmanager

@@ -22,8 +22,7 @@ from seqmix.inference import OutputLimit, Translator
 from seqmix.inference.run import module_for
 from seqmix.inference.translator import check_lengths, longest_text
 from seqmix.metrics import Metric
-from seqmix.models.attentive import AttentiveDecoder
-from seqmix.models.building import check_fit, fresh_params, split_dropout
+from seqmix.models.building import check_fit, fresh_params, skips_padding, split_dropout
 from seqmix.protocol import Params
 from seqmix.tokens import Batch, Spelling
 from seqmix.training import defaults
@@ -89,9 +88,8 @@ class Experiment:
                 f"data.train has a line of over {most:,} tokens, which is this model's limit. "
                 "Lower data.max_length, and it is dropped."
             )
-        skips_padding = isinstance(module, AttentiveDecoder)
         batcher = shelf.once(
-            Batcher, examples, config.batch_size, config.batch_tokens, skips_padding
+            Batcher, examples, config.batch_size, config.batch_tokens, skips_padding(module)
         )
         config = defaults.with_stage_lengths(config, batcher)
         if parent:

@@ -52,6 +52,7 @@ def fit(
     start_hardware(config.hardware)
     layout, reporter = lone_layout(config.hardware), Reporter(progress, callback)
     vouched = vouched_parts(same_optimizer, same_model, same_reward)
+    hosts.lead(folder.check_free)  # before the data is read
     member = Member.prepare(config, folder, vouched, Shelf())
 
     def train(pause: Pause) -> None:

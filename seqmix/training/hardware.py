@@ -1,20 +1,14 @@
 """Starting JAX on the hardware that a config asks for."""
 
-import ctypes
-import platform
-
 import jax
 import numpy as np
-import psutil
 
 from seqmix.config.hardware import HardwareConfig, HostsConfig
 from seqmix.errors import SeqmixError
 from seqmix.inference.cache import cache_compilations
-from seqmix.protocol import Params
 from seqmix.training import hosts
 from seqmix.training.layout import Layout, arrange
 
-_BYTES_A_WEIGHT = 12  # at the least: itself, its gradient and a copy to save
 _EXTRAS = {"gpu": "cuda", "tpu": "tpu"}
 
 
@@ -50,22 +44,6 @@ def lone_layout(hardware: HardwareConfig) -> Layout:
     elif (count := jax.device_count()) != (hardware.batch_devices or count):
         raise SeqmixError(f"hardware.batch_devices: a run on several hosts uses all {count}.")
     return arrange(np.array([jax.devices()[:count]]), 1)
-
-
-def check_room(shapes: Params) -> None:
-    """The system would let a model that cannot fit be allocated, and then kill the process."""
-    weights, memory = sum(x.size for x in jax.tree.leaves(shapes)), psutil.virtual_memory().total
-    if _BYTES_A_WEIGHT * weights > memory:
-        raise SeqmixError(
-            f"The model has {weights:,} weights, too many to train in {memory / 2**30:.0f} GiB of "
-            "memory. Lower model.width or data.tokenizer.max_size."
-        )
-
-
-def return_freed_memory() -> None:
-    """glibc keeps what the compiler has freed, which is half of a small run's memory."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def describe_devices(count: int) -> str:

@@ -18,8 +18,7 @@ from seqmix.objectives.policy import sample_limit
 from seqmix.scoring.sentences import sentence_scores
 from seqmix.tokens import Batch, Draws
 from seqmix.training.step import Program, TrainState, crop
-
-_UNKNOWN_TEXT = "\ufffd"  # the letters of `<unk>` could match a reference's
+from seqmix.words import UNKNOWN_TEXT
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Judge:
         (ids, lengths), _, _ = draws = jax.device_get(draws)
         is_real = lengths > 0
         rows = zip(ids[is_real].tolist(), lengths[is_real], strict=True)
-        outputs = [self.tokenizer.decode(row[:length], _UNKNOWN_TEXT) for row, length in rows]
+        outputs = [self.tokenizer.decode(row[:length], UNKNOWN_TEXT) for row, length in rows]
         theirs = split.select(np.broadcast_to(lines[..., None], is_real.shape)[is_real])
         rewards = np.zeros(is_real.shape, np.float32)
         rewards[is_real] = self.rewards(outputs, theirs)

@@ -13,8 +13,8 @@ from seqmix.objectives.health import Sums
 from seqmix.store.files import Record
 from seqmix.training import hosts
 from seqmix.training.calls import Calls
-from seqmix.training.hardware import return_freed_memory
 from seqmix.training.layout import Layout
+from seqmix.training.memory import return_freed_memory
 from seqmix.training.progress import Reporter, StageReporter
 from seqmix.training.signals import Pause, Paused
 from seqmix.training.stage import Stage

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from itertools import compress
 from typing import Self
 
 from seqmix import __version__
@@ -14,11 +15,12 @@ from seqmix.store import Manifest, RunFolder
 from seqmix.training import hosts
 from seqmix.training.describing import describe_config
 from seqmix.training.experiment import Experiment
-from seqmix.training.hardware import check_room
+from seqmix.training.memory import check_room
 from seqmix.training.resuming import as_begun, refuse_changes
 from seqmix.training.shelf import Shelf
 from seqmix.training.step import Program
 
+OPAQUE_PARTS = ("optimizer", "model", "reward")
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "sacrebleu", "sentencepiece", "numpy")
 
 
@@ -72,8 +74,7 @@ class Member:
 
 
 def vouched_parts(same_optimizer: bool, same_model: bool, same_reward: bool) -> list[str]:
-    parts = {"optimizer": same_optimizer, "model": same_model, "reward": same_reward}
-    return [part for part, is_same in parts.items() if is_same]
+    return list(compress(OPAQUE_PARTS, (same_optimizer, same_model, same_reward)))
 
 
 @contextmanager

@@ -58,7 +58,8 @@ def _holding() -> Iterator[Pause]:
     def hold(number: int, _: object) -> None:
         pause.hear(number)
         if number == signal.SIGINT:
-            os.write(2, b"\nSaving first. Interrupt again to stop at once.\n")
+            with suppress(OSError):  # Ctrl-C has also ended a reader such as `tee`
+                os.write(2, b"\nSaving first. Interrupt again to stop at once.\n")
             signal.signal(number, handlers[signal.SIGINT])
 
     for number in handlers:

@@ -7,6 +7,7 @@ from itertools import product
 import jax
 from flax.traverse_util import flatten_dict
 
+from seqmix.errors import SeqmixError
 from seqmix.inference.run import best_params
 from seqmix.metrics import NAMES
 from seqmix.objectives import health
@@ -44,6 +45,11 @@ class Stage:
             )
             state = jax.device_get(first_state(self.program, params))
         folder = self.folder
+        if state.step and not folder.has_best(self.index):
+            raise SeqmixError(
+                f"{folder.best_path(self.index)} is missing. Restore it, or delete "
+                f"{folder.checkpoints} to train this stage again."
+            )
         folder.rewind_logs(self.index, int(state.step))
         log = folder.metrics.read()
         self._clock_zero = time.monotonic() - max((r["seconds"] for r in log), default=0)

@@ -1,5 +1,7 @@
 """Bad input, and input past a limit, is refused with its place before anything compiles."""
 
+import gzip
+import io
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -30,6 +32,9 @@ def refusal(tmp_path, monkeypatch, capsys):
 
 
 FEATURES = "data.train.source=a.npy", "data.valid.source=b.npy"
+np.save(stream := io.BytesIO(), np.ones((2, 3)))
+NPY = stream.getvalue()
+BAD_SUM = gzip.compress(NPY, 0).replace(b"\xf0?", b"\xf1?")
 LONG = b"a " * 4001 + b"\nb\n"
 
 
@@ -43,6 +48,8 @@ LONG = b"a " * 4001 + b"\nb\n"
         ({"a": np.ones((2, 3)), "b": [[1, 1, 1], [1, np.nan, 1]]}, FEATURES, "b.npy, row 2: a fe"),
         ({"a": np.ones((2, 3)), "b": np.ones((2, 4))}, FEATURES, "b.npy: the model reads features"),
         ({"a": np.ones(2), "b": np.ones(2)}, FEATURES, "a.npy: expected numbers of shape"),
+        ({"a.npy": NPY.replace(b"}", b" ")}, FEATURES, "a.npy cannot be read"),
+        ({"a.npy.gz": BAD_SUM}, [FEATURES[0] + ".gz", FEATURES[1]], "CRC check failed"),
         ({"de": LONG}, ["model.kind=transformer"], "Line 1 has over 4,000 tokens, in data.valid"),
         ({"en": LONG}, ["model.kind=transformer", "data.max_length=9999"], "over 4,000 tokens"),
         ({}, ["model.width=1000000"], "too many to train in"),
@@ -56,6 +63,16 @@ def test_train_names_the_fault(refusal, files, overrides, message):
 def test_a_vocabulary_has_a_limit(refusal, monkeypatch):
     monkeypatch.setattr("seqmix.data.tokenizers.MAX_VOCABULARY", 5)
     assert "may have 5 tokens" in refusal({}, "data.tokenizer.max_size=1000000000")
+
+
+def test_translate_needs_plain_text_and_passes_over_surplus_blank_lines(trained, tmp_path, capsys):
+    for name, text in {"empty": "", "a.tsv": "a\tb\n", "de": "hund\n\n", "en": "dog"}.items():
+        (tmp_path / name).write_text(text)
+    for name, message in (("empty", "No text in"), ("a.tsv", "named as a table")):
+        assert main(["translate", str(trained.path), str(tmp_path / name)]) == 1
+        assert message in capsys.readouterr().err
+    assert main(["translate", str(trained.path), f"{tmp_path}/de", f"--score={tmp_path}/en"]) == 0
+    assert capsys.readouterr().out == f"{trained.log_probs(['hund'], ['dog'])[0]:.4f}\n"
 
 
 def test_references_without_text_give_no_score(tmp_path, capsys):

@@ -32,6 +32,7 @@ def read(folder, name, text, keys):
         ("a.tsv", "id\ten\tde\n" + TSV, NAMED),
         ("a.TSV", "\ufeffid\t en \tde\r\n\t\t\r\n" + TSV.replace("\n", "\r\n") + "\r\n", NAMED),
         ("a.tsv.gz", "id\ten\tde\n" + TSV, NUMBERED | {"header": True}),
+        ("a.tsv", "".join(f"id\ten\tde\n{row}\n" for row in TSV.split("\n")), NAMED),
         ("a.txt", TSV, NUMBERED | {"header": False}),
         ("a.jsonl", json_lines(lambda de, en: {"de": de, "en": en or None}), NAMED),
         ("a.jsonl.gz", json_lines(lambda de, en: [0, en, de]), NUMBERED | {"header": False}),
@@ -48,10 +49,10 @@ def test_every_form_gives_the_same_pairs(tmp_path, name, text, keys):
 
 def test_several_columns_or_a_list_are_several_references(tmp_path):
     columns = NAMED | {"target_column": ["en", "other"]}
-    table = read(tmp_path, "a.tsv", "de\ten\tother\nä b\tx\ty\nb\tz\t", columns)
-    text = '{"de": "a\\u0308\\nb", "en": ["x", "y"]}\n{"de": "b", "en": "z"}'
+    table = read(tmp_path, "a.tsv", "de\ten\tother\nä b\tx\ty y\nb\tz\t", columns)
+    text = '{"de": "a\\u0308\\nb", "en": ["x", "y y"]}\n{"de": "b", "en": "z"}'
     assert (
-        table == read(tmp_path, "a.jsonl", text, NAMED) == (["ä b", "b"], [["x", "z"], ["y", ""]])
+        table == read(tmp_path, "a.jsonl", text, NAMED) == (["ä b", "b"], [["x", "z"], ["y y", ""]])
     )
 
 
@@ -60,7 +61,11 @@ def test_several_columns_or_a_list_are_several_references(tmp_path):
     [
         ("a.tsv", TSV, NUMBERED, "say whether the first row is a header"),
         ("a.tsv", TSV, {"source_column": 0, "target_column": 1}, "numbered from 1"),
-        ("a.tsv", TSV, NAMED, "no column is named 'de'"),
+        ("a.tsv", TSV, NAMED, "line 1: no column is named 'de'"),
+        ("a.tsv", TSV, NAMED | {"target_column": False}, "a name in quotes"),
+        ("a.tsv", "de\ten\na\tb", NAMED | {"target_column": 1}, "the sources are the targets"),
+        ("a.json", '[{"de": "a", "en": "b"}]', NAMED, "expected one row"),
+        ("a.json", '{"de": "a", "en": ["b", "c"]}\n{"de": "a", "en": ["b"]}', NAMED, "of tokens"),
         ("a.tsv", "de\ten\tde\n" + TSV, NAMED, "several columns are named 'de'"),
         (
             "a.tsv",
@@ -92,7 +97,7 @@ def test_a_table_is_found_beside_its_config_and_never_taken_for_a_side(tmp_path)
     (tmp_path / "a.tsv").write_text("id\ten\tde\n" + TSV, "utf-8")
     (tmp_path / "c.yaml").write_text(
         "data:\n  train: {file: a.tsv, source_column: de, target_column: en}\n"
-        "  test: {source: a.tsv, target: a.tsv}"
+        "  test: {source: c.yaml, target: a.tsv}"
     )
     data = read_config(tmp_path / "c.yaml").data
     assert read_split(data.train, "") == EXPECTED

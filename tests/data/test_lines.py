@@ -43,6 +43,7 @@ def test_only_a_line_feed_ends_a_line(inside):
         ("a\n".encode("utf-8-sig") + b"\xff", "f, line 2: not UTF-8"),
         (TEXT.encode("utf-16"), "f, line 1: not UTF-8"),
         ("a b\n".encode("utf-16-le"), "f, line 1: a NUL byte"),
+        (b"a\rb\r\n", "end in CR alone"),
         (b"a\rb\r", "end in CR alone"),
         (gzip.compress(TEXT.encode(), mtime=0), "packed with gzip"),
     ],

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from seqmix.config import as_config
-from seqmix.models import build_model
+from seqmix.models.building import build_model
 from seqmix.protocol import bind
 from seqmix.training.objective_building import stage_objective
 from tests.toy import LETTERS, random_params, toy_batch

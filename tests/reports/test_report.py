@@ -161,6 +161,8 @@ def test_a_plain_folder_of_runs_is_grouped_by_config(tmp_path):
     assert [(x["arm"], x["seeds"]) for x in report.arms] == [("mle", 2), ("rl", 1)]
     assert "mle-2 repeats mle-1" in report.render() and "rl: with one seed" in report.render()
     assert read_report(tmp_path / "rl").arms[0]["valid"] == 30
+    (tmp_path / "rl/run.json").write_text("{")
+    assert re.search("damaged.* left out", read_report(tmp_path).render())
 
 
 class Page(HTMLParser):

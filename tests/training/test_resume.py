@@ -123,6 +123,20 @@ def test_a_damaged_checkpoint_is_reported_and_passed_over(
     assert_same_run(interrupted, trained.path)
 
 
+def test_a_passing_fault_or_lost_weights_stop_a_resume_and_cost_no_checkpoint(
+    config, interrupted, monkeypatch
+):
+    before = sorted(interrupted.glob("checkpoints/*"))
+    for fault in (MemoryError(), Exception("Failed reading [os_error_code='5']")):
+        with monkeypatch.context() as patch, pytest.raises(SeqmixError, match="Cannot read"):
+            patch.setattr("orbax.checkpoint.Checkpointer.restore", Mock(side_effect=fault))
+            seqmix.fit(config, interrupted)
+    (interrupted / "stages/1/best.safetensors").unlink()
+    with pytest.raises(SeqmixError, match="safetensors is missing"):
+        seqmix.fit(config, interrupted)
+    assert sorted(interrupted.glob("checkpoints/*")) == before
+
+
 def test_a_branch_with_a_stage_added_equals_the_unbranched_run(trained, config, tmp_path):
     RunFolder(trained.path).branch(tmp_path / "branch", stages=1)
     assert len(seqmix.load(tmp_path / "branch").results) == 1
