@@ -20,18 +20,24 @@ sweep:
     constant-reward:
       stages.1.objective: {<<: &reinforce {kind: reinforce, temperature: 0.7}, reward: constant}
     mixer:
-      stages.1.objective: {kind: mixer, baseline: head, temperature: 0.7}
+      stages.1.objective: &mixer {kind: mixer, baseline: head, temperature: 0.7}
+    mixer-equal-time: {stages.1.objective: *mixer, stages.1.epochs: 3}
     mixer-hot:
-      stages.1.objective: {kind: mixer, baseline: head, temperature: 1}
+      stages.1.objective: {<<: *mixer, temperature: 1}
+      sweep: &tuned-only {confirm: null}
     none:
       stages.1.objective: {<<: *reinforce, baseline: none}
+      sweep: *tuned-only
     head:
       stages.1.objective: {<<: *reinforce, baseline: head}
+      sweep: *tuned-only
     greedy:
       stages.1.objective: {<<: *reinforce, baseline: greedy}
+      sweep: *tuned-only
+    minimum-risk:
+      stages.1.objective: {kind: minimum_risk, temperature: 0.7}
+      sweep: *tuned-only
     leave-one-out:
       stages.1.objective: {<<: *reinforce, baseline: leave_one_out}
     group:
       stages.1.objective: {<<: *reinforce, baseline: group}
-    minimum-risk:
-      stages.1.objective: {kind: minimum_risk, temperature: 0.7}

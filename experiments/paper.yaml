@@ -34,11 +34,11 @@ sweep:
       data.valid: {source: "dataset:reuters/valid.src", target: "dataset:reuters/valid.tgt"}
       data.test: {source: "dataset:reuters/test.src", target: "dataset:reuters/test.tgt"}
       data.tokenizer.min_count: 3
-      model.cell: elman
+      model: {kind: pooled, width: 128, cell: elman, dropout: 0.3}  # the corpus is small
       evaluation: {metric: rouge2_recall, beam: 10, alpha: 0}
       stages:
-        - {objective: *xent, optimizer: {learning_rate: 1e-2}, epochs: 20}
-        - {objective: *xent, epochs: 8}
+        - {objective: *xent, optimizer: {learning_rate: 5e-3}, epochs: 14}
+        - {objective: *xent, epochs: 6}
     reuters xent: {<<: *reuters, stages.1: null}
     reuters dad: {<<: [*reuters, *dad]}
     reuters e2e: {<<: [*reuters, *e2e]}

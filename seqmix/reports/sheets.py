@@ -82,12 +82,14 @@ def failures(members: list[Member]) -> Sheet:
 def verdicts(table: Table) -> list[str]:
     def verdict(arm: Arm) -> str:
         gain = table.gains[arm]
-        mean, low, high, _ = gain.difference
+        mean, low, high, p = gain.difference
         finding = "is not clearly different from"
         if gain.p_holm < 1 - LEVEL:
             finding = "scores above" if mean > 0 else "scores below"
+        caveats = " for this seed" * (not gain.has_seeds)
+        caveats += " after Holm's correction" * (p < 1 - LEVEL <= gain.p_holm)
         return (
-            f"{arm.name} {finding} {table.baseline.name}{' for this seed' * (not gain.has_seeds)}: "
+            f"{arm.name} {finding} {table.baseline.name}{caveats}: "
             f"{mean:+.2f} {table.split} {table.metric}, from {low:+.2f} to {high:+.2f}."
         )
 
