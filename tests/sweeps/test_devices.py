@@ -79,6 +79,7 @@ def short(config, trained):
 
 
 def test_a_run_moves_from_one_device_to_two_hosts_of_two_and_back(short, tmp_path):
+    short["stages"][0]["objective"]["head_learning_rate"] = 2e-3  # a faster head magnifies rounding
     alone, out = seqmix.fit(short, tmp_path / "alone", progress=False), tmp_path / "run"
 
     def interrupt(folder, record):

@@ -80,6 +80,7 @@ def test_grids_with_two_captions_each(tmp_path, monkeypatch, capsys):
         "metric": "edit",
         "score": 100,
         "signature": "nrefs:2|words:punctuation",
+        "length_ratio": 1,
     }
 
     np.save(tmp_path / "some.npy", grids[:4].reshape(4, 2, 2, 3))
