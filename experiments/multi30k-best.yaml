@@ -1,4 +1,5 @@
-# The best recipe of methods.yaml, for Multi30k from German to English. Run it with `make multi30k-best`.
+# The arm of methods.yaml with the best validation scores, on Multi30k from German to English.
+# Run it with `make multi30k-best`.
 # The corpus is by Elliott, Frank, Sima'an and Specia (2016), and is for research use.
 data:
   train: {source: "dataset:multi30k/tok/train.de", target: "dataset:multi30k/tok/train.en"}
@@ -8,6 +9,6 @@ model: {kind: lstm, width: 256, dropout: 0.4}
 evaluation: {metric: bleu, tokenize: none, beam: 5}
 stages:
   - {objective: {kind: xent}, epochs: 10}
-  - objective: {kind: reinforce, baseline: group, temperature: 0.7}
-    optimizer: {learning_rate: 6e-4}
-    epochs: 1
+  - objective: {kind: mixer, baseline: head, temperature: 0.7}
+    optimizer: {learning_rate: 2e-4}
+    epochs: 3
