@@ -30,6 +30,7 @@ def _panel(view: Table, ends: list[float]) -> Panel:
                 axes.plot(view.seed_gain(arm, seed), row, "|", color=colour[arm], ms=11)
         axes.set_yticks(range(len(view.gains)), [printable(arm.name) for arm in view.gains])
         axes.update_datalim([(x, 0) for x in ends])  # one scale for all panels
+        axes.autoscale_view()
         label = f"{view.split} {view.metric} over {view.baseline.name}"
         axes.set(title=view.decoder, ylim=(len(view.gains) - 0.5, -0.5))
         axes.set(xlabel=printable(f"{label}: mean, {LEVEL:.0%} interval and seeds"))
