@@ -92,8 +92,10 @@ def _pop_fresh_seeds(section: dict[str, Any], place: str, default: list[int]) ->
 
 def _check_fresh_seeds(points: list[Point]) -> None:
     fresh = {seed for point in points for seed in point.fresh_seeds}
-    for seed in fresh & {point.config.seed for point in points}:
-        raise SeqmixError(f"sweep.confirm: the sweep tunes on seed {seed}, so it is not fresh.")
+    if used := fresh & {point.config.seed for point in points}:
+        raise SeqmixError(
+            f"sweep.confirm: the sweep tunes on seed {min(used)}, so it is not fresh."
+        )
 
 
 def _arms(sweep: dict[str, Any], source: str) -> list[_Arm]:

@@ -130,10 +130,14 @@ def arm_records(table: Table) -> list[dict[str, Any]]:
 
 def member_records(table: Table) -> list[dict[str, Any]]:
     splits = [split for view in table.views for split in view.splits]
+
+    def figures(member: Member) -> dict[str, Any]:
+        scores = {split: member.score(split) for split in splits}
+        return scores | {"seconds": round(training_seconds(member))}
+
     return [
         {"member": x.name, "arm": arm.name, **x.settings, "seed": x.seed, "state": x.state}
-        | {split: x.score(split) for split in splits if x.is_finished}
-        | ({"seconds": round(training_seconds(x))} if x.is_finished else {})
+        | (figures(x) if x.is_finished else {})
         for arm in table.arms
         for setting in arm.settings
         for x in setting.members

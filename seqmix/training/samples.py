@@ -57,7 +57,9 @@ def draw_samples(experiment: Experiment, program: Program, state: TrainState) ->
         )
     ]
     if policy is program.objective:
-        advantages = _advantages(*model, policy, state.objective, batch, draws, prefix, key)
+        advantages = _advantages(
+            *model, policy, state.objective, batch, draws, rewards, prefix, key
+        )
         for record, ids, row in zip(records, tokens, first(advantages), strict=True):
             record["tokens"] = ["</s>" if x == END else tokenizer.decode([x]) or " " for x in ids]
             sampled = np.nan_to_num(row[record["prefix"] : len(ids)])  # JSON has no NaN
@@ -88,11 +90,11 @@ def _advantages(
     state: PolicyState,
     batch: Batch,
     draws: Draws,
+    rewards: Array,
     prefix: Array,
     key: Array,
 ) -> Float[Array, "source sample time"]:
     model = bind(with_dropout(module, dropout), params)
-    rewards, _ = policy.judge(draws, batch.references)
     memory = model.encode(batch.source, key)
     _, episodes = policy.replay(model, memory, batch.target, draws, rewards, prefix, key)
     advantages, _ = policy.baseline(state.baseline, episodes)
