@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-import psutil
 
 from seqmix.config.hardware import HardwareConfig
 from seqmix.grouping import grouped
@@ -16,6 +15,7 @@ from seqmix.training import hosts
 from seqmix.training.calls import Calls
 from seqmix.training.layout import Layout, arrange
 from seqmix.training.member import Member
+from seqmix.training.memory import free_memory
 from seqmix.training.signals import Pause
 from seqmix.training.stage import Stage
 
@@ -134,4 +134,4 @@ def _device_memory() -> int:
 
 
 def _host_memory() -> int:
-    return int(_USABLE * psutil.virtual_memory().available)
+    return int(_USABLE * free_memory())
