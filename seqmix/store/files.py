@@ -24,6 +24,14 @@ def refuse_foreign(path: Path, mark: str, kind: str) -> None:
         raise SeqmixError(f"{path} exists and is not a {kind} folder. Choose another.")
 
 
+def refuse_taken(path: Path, mark: str, kind: str) -> None:
+    """Refuse as `claim_folder` would, but create nothing."""
+    refuse_foreign(path, mark, kind)
+    if (path / _LOCK).exists():
+        with claim_folder(path, mark, kind):
+            pass
+
+
 @contextmanager
 def claim_folder(path: Path, mark: str, kind: str, waiting: Say | None = None) -> Iterator[None]:
     """Become its only writer. If there is another, that is an error, or else `waiting` is told."""

@@ -17,7 +17,7 @@ from seqmix.store.files import (
     Say,
     claim_folder,
     read_json,
-    refuse_foreign,
+    refuse_taken,
     write_atomically,
     write_json,
 )
@@ -48,11 +48,7 @@ class RunFolder:
         return (self.path / _MANIFEST).is_file()
 
     def check_free(self) -> None:
-        """Refuse as `claim` would, but create nothing."""
-        refuse_foreign(self.path, _MANIFEST, "run")
-        if self.is_run():
-            with self.claim():
-                pass
+        refuse_taken(self.path, _MANIFEST, "run")
 
     def claim(self, waiting: Say | None = None) -> AbstractContextManager[None]:
         if self.is_run():

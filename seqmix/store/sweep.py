@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seqmix.errors import SeqmixError
-from seqmix.store.files import claim_folder, read_json, refuse_foreign, write_json
+from seqmix.store.files import claim_folder, read_json, refuse_foreign, refuse_taken, write_json
 from seqmix.store.folder import RunFolder
 
 FORMAT = 1
@@ -36,6 +36,9 @@ class SweepFolder:
         refuse_foreign(self.path, _LIST, "sweep")
         if self.is_sweep():
             self.entries()
+
+    def check_free(self) -> None:
+        refuse_taken(self.path, _LIST, "sweep")
 
     def claim(self) -> AbstractContextManager[None]:
         self.check()

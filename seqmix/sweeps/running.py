@@ -48,9 +48,10 @@ def sweep(
         over: Takes the place of the `sweep` key, as in `{"seed": range(3)}`.
         overrides: As on the command line, `dotted.key=value`.
     """
-    points = read_sweep(config, overrides, over).points
+    points, folder = read_sweep(config, overrides, over).points, SweepFolder(out)
     start_hardware(points[0].config.hardware)
-    plan = Plan(points, SweepFolder(out), vouched_parts(same_optimizer, same_model, same_reward))
+    hosts.lead(folder.check_free)  # before the data is read
+    plan = Plan(points, folder, vouched_parts(same_optimizer, same_model, same_reward))
 
     def train(plan: Plan) -> Report:
         with claiming(lambda: [plan.folder.claim()]):

@@ -101,6 +101,7 @@ def test_changed_settings_are_refused_before_anything_is_written(swept, config, 
     assert len(SweepFolder(out).runs()) == len(SweepFolder(out).entries()) == 3
     with pytest.raises(SeqmixError, match="not a sweep folder"):
         seqmix.sweep(config, out / "runs", GRID)
+    config["data"]["train"]["source"] = "never read"
     with SweepFolder(out).claim(), pytest.raises(SeqmixError, match="Another process"):
         seqmix.sweep(config, out, GRID)
 
