@@ -9,6 +9,9 @@ from typing import IO
 
 from seqmix.errors import SeqmixError
 
+# Read as text, these would be told to change their encoding.
+_OTHER_FORMATS = (".7z", ".bz2", ".npz", ".parquet", ".tgz", ".xlsx", ".xz", ".zip", ".zst")
+
 
 def extension(name: str) -> str:
     """In lower case, and before any `.gz`."""
@@ -18,6 +21,11 @@ def extension(name: str) -> str:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
     """A file whose name ends in `.gz` is unpacked as it is read."""
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise SeqmixError(
+            f"{path}: seqmix does not read {path.suffix} files. It reads text, TSV, JSON Lines "
+            "and .npy, either plain or as .gz."
+        )
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             yield file

@@ -43,6 +43,7 @@ LONG = b"a " * 4001 + b"\nb\n"
     [
         ({"de": b"a\n\xe4\n"}, [], "de, line 2: not UTF-8"),
         ({"de": b"a\nb\nc\n"}, [], "de has 3, en has 2"),
+        ({"a.npz": b"PK\xff"}, ["data.train.source=a.npz"], "a.npz: seqmix does not read .npz"),
         ({"de": b""}, [], "de has 0"),
         ({"v": b"\n \n"}, ["data.valid.target=v"], "No text in data.valid.target, v"),
         ({"a": np.ones((2, 3)), "b": [[1, 1, 1], [1, np.nan, 1]]}, FEATURES, "b.npy, row 2: a fe"),
