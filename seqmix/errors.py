@@ -19,7 +19,8 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     choices = list(choices)
     if close := get_close_matches(str(word), choices, n=1):
         return f"Did you mean '{close[0]}'?"
-    return f"Choose from: {', '.join(choices)}."
+    separator = "; " if any("," in choice for choice in choices) else ", "
+    return f"Choose from: {separator.join(choices)}."
 
 
 def check_whole(name: str, value: Any, least: int, most: int) -> None:

@@ -11,6 +11,7 @@ from pydantic import (
     PositiveFloat,
 )
 
+from seqmix.config.code import names_code
 from seqmix.config.section import External, Section, Share, by_kind
 
 OPTAX_PREFIX = "optax."
@@ -114,8 +115,8 @@ def _choose(value: Any) -> Any:
     if is_ready_made(value) or callable(value):
         value = {"kind": value}
     kind = value.get("kind") if isinstance(value, Mapping) else None
-    is_named = isinstance(kind, str) and (kind.startswith(OPTAX_PREFIX) or ":" in kind)
-    if is_named or is_ready_made(kind) or callable(kind):
+    is_optax = isinstance(kind, str) and kind.startswith(OPTAX_PREFIX)
+    if is_optax or names_code(kind) or is_ready_made(kind) or callable(kind):
         return ExternalConfig.model_validate(value)
     return by_kind(_Own, value, " Or write optax.NAME, or file.py:factory.")
 

@@ -13,14 +13,15 @@ from seqmix.config.stages import StageConfig, with_adam
 from seqmix.words import Tokenize, Words
 
 MAX_SEED = 2**31 - 1
+MAX_BEAM, MAX_ALPHA = 1000, 10
 
 
 class EvaluationConfig(Section):
     metric: MetricConfig = None
     tokenize: Tokenize = "13a"
     words: Words | None = None
-    beam: Annotated[int, Field(ge=2, le=1000)] | None = None
-    alpha: Annotated[float, Field(ge=0, le=10)] = 1.0
+    beam: Annotated[int, Field(ge=2, le=MAX_BEAM)] | None = None
+    alpha: Annotated[float, Field(ge=0, le=MAX_ALPHA)] = 1.0
 
 
 def default_stages() -> list[Any]:

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from seqmix.compaction import small_groups_pay
-from seqmix.config.schema import MAX_SEED
+from seqmix.config.schema import MAX_ALPHA, MAX_BEAM, MAX_SEED
 from seqmix.data.features import FeatureRows
 from seqmix.data.lines import check_lines
 from seqmix.data.ragged import Ragged
@@ -29,7 +29,7 @@ from seqmix.rewards import WeightedSum
 from seqmix.tokens import END, Sequences
 from seqmix.words import Words
 
-MAX_BEAM = MAX_SAMPLES = MAX_TOP_K = 1000
+MAX_SAMPLES = MAX_TOP_K = 1000
 MAX_TOKENS = 100_000
 _SOURCE_TOKENS_AT_ONCE = 2**16  # each sample has a copy of its source's memory
 
@@ -224,7 +224,7 @@ def _addresses(rows: Rows) -> np.ndarray:
 
 def _check_search(beam: int, alpha: float) -> None:
     check_whole("beam", beam, 1, MAX_BEAM)
-    _check_between("alpha", alpha, 0, 10)
+    _check_between("alpha", alpha, 0, MAX_ALPHA)
 
 
 def _check_between(name: str, value: Any, least: float, most: float) -> None:
