@@ -19,6 +19,7 @@ _IN_LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
         "±": r"$\pm$",
     }
 )
@@ -43,11 +44,16 @@ def _markdown(text: str) -> str:
 
 def _latex_sheet(sheet: Sheet) -> list[str]:
     def line(cells: list[str]) -> str:
-        return " & ".join(printable(cell).translate(_IN_LATEX) for cell in cells) + r" \\"
+        return " & ".join(map(_latex, cells)) + r" \\"
 
     sides = "l" * sheet.left + "r" * (len(sheet.header) - sheet.left)
     body = [r"\toprule", line(sheet.header), r"\midrule", *map(line, sheet.rows), r"\bottomrule"]
     return [rf"\begin{{tabular}}{{{sides}}}", *body, r"\end{tabular}"]
+
+
+def _latex(text: str) -> str:
+    """Two hyphens, or two quotes, would be set as one other mark."""
+    return re.sub(r"([-',])(?=\1)", r"\1{}", printable(text).translate(_IN_LATEX))
 
 
 FORMATS = {
