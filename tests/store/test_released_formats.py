@@ -1,6 +1,7 @@
-"""Folders of earlier formats, written out by hand. Every release must open them as they stand."""
+"""Folders of each released format, written by hand. Every release must open them as they stand."""
 
 import json
+import zlib
 
 import numpy as np
 import pytest
@@ -50,6 +51,7 @@ CONFIG = {
 SCORE = {"metric": "bleu", "score": 12.5, "signature": "nrefs:1"}
 RESULT = {"stage": 0, "objective": "xent", "steps": 10, "best_step": 10, "valid": SCORE}
 METRIC = {"kind": "valid", "stage": 0, "step": 10, "seconds": 1.0, "metric": "bleu", "score": 12.5}
+SAMPLE = {"stage": 0, "step": 10, "source": "katze", "reference": "cat", "sample": "cat"}
 
 
 def weights():
@@ -101,6 +103,23 @@ def write_format_2(folder, seed):
     (folder / "stages/0/valid.txt").write_text("cat\n")
 
 
+def write_format_3(folder, seed):
+    """As format 2, with a beam's scores, length ratios, a checksum and samples."""
+    write_format_2(folder, seed)
+    manifest = json.loads((folder / "run.json").read_text()) | {"format": 3}
+    manifest["config"]["evaluation"] |= {"beam": 2, "alpha": 1.0}
+    (folder / "run.json").write_text(json.dumps(manifest))
+    (folder / "samples.jsonl").write_text(json.dumps(SAMPLE) + "\n")
+    stage, scored = folder / "stages/0", SCORE | {"length_ratio": 0.9}
+    result = RESULT | {"valid": scored, "valid_beam": scored | {"score": 14.0}}
+    (stage / "result.json").write_text(json.dumps(result))
+    for suffix in ("json", "txt"):
+        (stage / f"valid_beam.{suffix}").write_text((stage / f"valid.{suffix}").read_text())
+    checksum = zlib.crc32(b"".join(x.tobytes() for _, x in sorted(weights().items())))
+    metadata = {"step": "10", "score": "12.5", "checksum": str(checksum)}
+    safetensors.numpy.save_file(weights(), stage / "best.safetensors", metadata)
+
+
 def test_format_1_opens_whole(tmp_path):
     write_format_1(tmp_path)
     run = seqmix.load(tmp_path)
@@ -123,6 +142,18 @@ def test_format_2_opens_whole_and_is_reported(tmp_path):
     report = seqmix.read_report(tmp_path)
     assert [(arm["seeds"], arm["valid"]) for arm in report.arms] == [(2, 12.5)]
     assert "12.50 ± 0.00" in report.write().read_text("utf-8")
+
+
+def test_a_sweep_of_format_3_runs_opens_whole(tmp_path):
+    members = [{"name": f"seed={x}", "arm": "mine", "settings": {"seed": x}} for x in range(2)]
+    (tmp_path / "sweep.json").write_text(json.dumps({"format": 1, "members": members}))
+    for seed in range(2):
+        write_format_3(tmp_path / f"runs/seed={seed}", seed)
+    run = seqmix.load(tmp_path / "runs/seed=1")
+    assert (run.translate(["hund"]), run.samples) == (["dog dog dog"], [SAMPLE])
+    (arm,) = seqmix.read_report(tmp_path).arms
+    expected = {"arm": "mine", "seeds": 2, "valid": 12.5, "valid_beam": 14, "length_ratio": 0.9}
+    assert expected.items() <= arm.items()
 
 
 @pytest.mark.parametrize("version", [1, 2])
