@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import tempfile
@@ -20,6 +21,8 @@ os.environ["XLA_FLAGS"] = (
     + " --xla_cpu_use_fusion_emitters=false" * version("jaxlib").startswith("0.10.")
 )
 
+gc.set_threshold(100_000)  # tracing makes many objects
+
 # A shell starts a background job with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -37,6 +40,12 @@ def data(tmp_path_factory):
 @pytest.fixture
 def config(data):
     return tiny_config(data)
+
+
+@pytest.fixture
+def one_bucket(monkeypatch):
+    """For a test that needs programs of its own, in which each bucket would be compiled."""
+    monkeypatch.setattr("seqmix.data.batches.MAX_BUCKETS", 1)
 
 
 @pytest.fixture(scope="session")

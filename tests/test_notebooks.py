@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import nbformat
@@ -18,6 +19,9 @@ CLAIMS = {
 )
 def test_it_runs_and_shows_what_it_says(path, tmp_path, monkeypatch):
     monkeypatch.delenv("SEQMIX_DATA", raising=False)
+    monkeypatch.setenv(
+        "XLA_FLAGS", os.environ["XLA_FLAGS"].replace("level=0", "level=1")
+    )  # to run fast
     notebook = nbformat.read(path, 4)
     notebook.cells.append(nbformat.v4.new_code_cell(CLAIMS[path.stem]))
     execute(notebook, cwd=tmp_path)

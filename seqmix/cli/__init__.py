@@ -1,6 +1,7 @@
 """The `seqmix` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -66,6 +67,7 @@ def _own_the_process() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     signal.signal(signal.SIGTERM, terminate)
     sys.unraisablehook = report_unraisable
+    gc.set_threshold(20_000)  # at Python's 700, collecting takes a tenth of importing and tracing
 
 
 def _parse(argv: Sequence[str]) -> tuple[Callable[[argparse.Namespace], None], argparse.Namespace]:

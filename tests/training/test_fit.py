@@ -94,10 +94,12 @@ def test_reinforce_raises_the_reward(config, tmp_path):
     assert np.mean(rewards[-10:]) > np.mean(rewards[:10]) + 0.02
 
 
-def test_one_update_a_call_equals_ten(config, tmp_path):
+def test_one_update_a_call_equals_ten(trained, config, tmp_path):
     """Two programs round alike only under the compiler's own settings."""
+    config |= {"start_from": str(trained.path), "stages": config["stages"][1:]}
     code = (
-        f"import seqmix\nfor n in 1, 10: seqmix.fit({config!r} | dict(updates_per_call=n), str(n))"
+        "import seqmix.data.batches; seqmix.data.batches.MAX_BUCKETS = 1\n"
+        f"for n in 1, 10: seqmix.fit({config!r} | dict(updates_per_call=n), str(n))"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=usual_compiler(), check=True)
     assert_same_run(tmp_path / "1", tmp_path / "10", logs=False)
@@ -170,7 +172,8 @@ def test_the_best_at_the_first_validation_outlives_the_checkpoints(
     )
 
 
-def test_characters_token_batches_sgd_and_a_held_out_split(config, tmp_path):
+def test_characters_token_batches_sgd_and_a_held_out_split(config, tmp_path, monkeypatch):
+    monkeypatch.setattr("seqmix.data.batches.MAX_BUCKETS", 2)
     del config["batch_size"]
     config["data"] = {"train": config["data"]["train"], "tokenizer": {"kind": "char"}}
     optimizer = {"kind": "sgd", "learning_rate": 1.0}
@@ -182,7 +185,7 @@ def test_characters_token_batches_sgd_and_a_held_out_split(config, tmp_path):
     assert len(read_lines(tmp_path / "stages/0/valid.txt")) == 30
 
 
-def test_one_word_targets_get_a_metric_that_can_tell_good_from_random(config, tmp_path):
+def test_one_word_targets_get_a_metric_that_can_tell_good_from_random(config, tmp_path, one_bucket):
     del config["data"]["test"]
     for split in ("train", "valid"):
         files = config["data"][split]

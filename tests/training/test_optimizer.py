@@ -174,7 +174,7 @@ def test_code_is_described_by_its_text_and_the_numbers_it_reads(tmp_path, monkey
     assert described(reads_a_global) == "python:opaque"
 
 
-def test_fit_takes_python_values_and_resumes_them_on_the_callers_word(config, tmp_path):
+def test_fit_takes_python_values_and_resumes_them_on_the_callers_word(config, tmp_path, one_bucket):
     first = config["stages"][0] | {
         "steps": 45,
         "optimizer": optax.chain(optax.add_noise(1e-9, 0.5, key=0), optim.rmsprop(1e-2)),

@@ -63,7 +63,9 @@ def test_a_python_reward_makes_the_updates_of_its_equal_on_the_device(trained, c
     assert_trees_close(state.params, expected.params)
 
 
-def test_a_reward_in_a_file_trains_validates_and_is_watched_for_changes(config, trained, tmp_path):
+def test_a_reward_in_a_file_trains_validates_and_is_watched_for_changes(
+    config, trained, tmp_path, one_bucket
+):
     code = tmp_path / "mine.py"
     code.write_text(
         "import jax.numpy as jnp\n"

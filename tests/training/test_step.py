@@ -55,7 +55,7 @@ def test_updates_equal_plain_optax_on_the_whole_padded_batch(config):
     assert_trees_close(state.params, params, 1e-6)
 
 
-def test_mixer_in_bfloat16_keeps_float32_state_and_follows_the_float32_gradient(config):
+def test_mixer_in_bfloat16_keeps_float32_state_and_follows_the_float32_gradient(config, one_bucket):
     # With a cold sampler, rounding does not change the samples.
     config["stages"][1]["objective"] |= {
         "horizon": 5,
