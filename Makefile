@@ -1,5 +1,6 @@
 # Each target first installs what it needs into $(VENV). To run in an environment that is ready, as
 # on an offline machine, name its interpreter: `make test READY=python3`. Only `lint` cannot.
+# PYTHON is a command or a version. OLDEST=1 gives a new VENV the lowest that pyproject.toml allows.
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= dev
@@ -10,13 +11,17 @@ RUN := $(or $(READY),$(VENV)/bin/python)
 TORCH_RUN := $(or $(READY),$(TORCH_VENV)/bin/python)
 SETUP := $(if $(READY),,$(VENV)/installed)
 TORCH_SETUP := $(if $(READY),,$(TORCH_VENV)/installed)
+UV := .venv-uv/bin/uv
 # With bytecode, as pip installs. Where Python may not write any, each import would take seconds.
-INSTALL := $(VENV)/bin/uv pip install --quiet --compile-bytecode
+INSTALL := $(UV) pip install --quiet --compile-bytecode
+# uv downloads a Python that it cannot find, and does not look among those of pyenv.
+export PATH := $(PATH)$(subst $() /,:/, $(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/*/bin))
 export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 
 EXPERIMENTS := multi30k multi30k-best multi30k_raw tatoeba reuters openmoji
 
 .PHONY: demo test lint $(EXPERIMENTS) paper methods optimizers reward-check notebooks kills
+.PHONY: install-check
 .PHONY: bench bench-training bench-peers bench-commands bench-methods bench-sweeps
 .PHONY: bench-race bench-sizes bench-optimizers gpu gpu-check
 .NOTPARALLEL:
@@ -25,10 +30,13 @@ demo: $(SETUP)
 	$(RUN) -m seqmix demo
 
 test: $(SETUP)
-	$(RUN) -m pytest -q -n 2 --dist loadfile
+	$(RUN) -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 kills: $(SETUP)
 	$(RUN) -m pytest -q -n 2 tests/cli/test_failures.py -k random_moments --kills 20
+
+install-check: $(UV)
+	UV=$(abspath $(UV)) .ci/install-check
 
 # Stores fresh outputs in them. The tests run them too, and store nothing.
 notebooks: $(VENV)/installed
@@ -95,15 +103,19 @@ gpu-check:
 	$(MAKE) VENV=.venv-cuda RUNS=runs/gpu SWEEP_SIZES="--seeds 8 --side-by-side 32" \
 		--keep-going bench multi30k test
 
-$(VENV)/installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet uv
+$(UV):
+	python3 -m venv .venv-uv
+	.venv-uv/bin/pip install --quiet uv
+
+$(VENV)/installed: pyproject.toml | $(UV)
+	$(UV) venv --quiet --seed --allow-existing --python $(PYTHON) $(VENV)
+	$(if $(OLDEST),$(INSTALL) --python $(VENV)/bin/python --resolution lowest-direct -r pyproject.toml)
 	$(INSTALL) --python $(VENV)/bin/python --editable ".[$(EXTRAS)]"
 	touch $@
 
 # The peers are for the benchmarks only, and have an environment of their own.
-$(TORCH_VENV)/installed: | $(VENV)/installed
-	$(PYTHON) -m venv $(TORCH_VENV)
+$(TORCH_VENV)/installed: | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(TORCH_VENV)
 	$(INSTALL) --python $(TORCH_RUN) \
 		torch sacrebleu joeynmt==2.3.0 importlib_metadata ctranslate2 safetensors
 	touch $@

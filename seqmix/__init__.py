@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from seqmix.sweeps import sweep
     from seqmix.training import fit
 
-__version__ = "0.4.0"
+__version__ = "0.4.1"
 __all__ = [
     "Config",
     "DivergedError",

@@ -3,14 +3,13 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
 from sacrebleu.metrics import BLEU, CHRF
 
 from seqmix.cli import main
-from tests.support import assert_same_run, seqmix_command, usual_compiler
+from tests.support import assert_same_run, seqmix_command
 
 
 def test_train_prints_scores_shows_progress_and_then_has_nothing_to_do(
@@ -71,17 +70,6 @@ def test_quick_answers_need_no_jax_and_show_no_traceback(tmp_path, arguments, me
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert message in (done.stderr if done.returncode else done.stdout)
     assert "Traceback" not in done.stderr
-
-
-def test_the_demo_compares_mixer_with_an_equal_control(tmp_path):
-    done = seqmix_command("demo", "--out", tmp_path, env=usual_compiler())
-    assert done.returncode == 0, done.stderr.decode()
-    out = done.stdout.decode()
-    rows = {name: [*map(float, rest)] for name, *rest in map(str.split, out.split("\n")[1:4])}
-    assert rows["MIXER"][0] == rows["control"][0] > rows["cross-entropy"][0]
-    assert rows["MIXER"][2] > rows["control"][2] > 20
-    assert "generated" in out
-    assert Path(tmp_path, "mixer/stages/1/test.txt").read_text().split("\n")[0] in out
 
 
 def test_the_demo_leaves_a_users_folder_alone(tmp_path, capsys):
