@@ -73,6 +73,8 @@ def run(arguments: Namespace) -> None:
                 yield from stream_lines(file, name)
 
     refuse_table(Path(name))
+    if way != "score":
+        _results(model, [], way, arguments, options)  # a wrong option must not wait for the input
     first = 0
     for first, lines in blocks():
         try:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 from seqmix.config.code import names_code
 from seqmix.config.section import External, Section, Share, by_kind
 
-Width = Annotated[int, Field(ge=2, multiple_of=2)]
+Width = Annotated[int, Field(ge=2, le=1_000_000, multiple_of=2)]
 Layers = Annotated[int, Field(ge=1, le=64)]
 
 

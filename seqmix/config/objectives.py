@@ -8,12 +8,11 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     PositiveFloat,
-    PositiveInt,
     model_validator,
 )
 
 from seqmix.config.metrics import RewardConfig
-from seqmix.config.section import Section, Share, by_kind
+from seqmix.config.section import Count, Section, Share, by_kind
 
 MAX_SAMPLES = 256
 BaselineName = Literal["none", "head", "greedy", "leave_one_out", "group"]
@@ -25,8 +24,8 @@ class Smoothed(Section):
 
 
 class Prefixed(Section):
-    horizon: PositiveInt | None = None
-    delta: PositiveInt | None = None
+    horizon: Count | None = None
+    delta: Count | None = None
 
 
 class XentConfig(Smoothed):

@@ -7,12 +7,11 @@ from pydantic import (
     BeforeValidator,
     Field,
     NonNegativeFloat,
-    NonNegativeInt,
     PositiveFloat,
 )
 
 from seqmix.config.code import names_code
-from seqmix.config.section import External, Section, Share, by_kind
+from seqmix.config.section import MAX_COUNT, External, Section, Share, by_kind
 
 OPTAX_PREFIX = "optax."
 
@@ -21,7 +20,7 @@ class Wrapping(Section):
     """What any optimizer may have. A subclass's own fields are the arguments of its rule."""
 
     kind: Any
-    warmup_steps: NonNegativeInt | None = 0
+    warmup_steps: Annotated[int, Field(ge=0, le=MAX_COUNT)] | None = 0
     cooldown: Annotated[float, Field(ge=0, le=1)] = 0.0
     cooldown_shape: Literal["linear", "cosine"] = "linear"
     clip_norm: PositiveFloat | None = None

@@ -8,6 +8,9 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from seqmix.errors import suggestion
 
+MAX_COUNT = 2**31 - 1  # the device counts in 32 bits
+
+Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 

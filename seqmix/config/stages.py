@@ -13,7 +13,7 @@ from pydantic import (
 
 from seqmix.config.objectives import ObjectiveConfig
 from seqmix.config.optimizers import OptimizerConfig, is_ready_made
-from seqmix.config.section import Section
+from seqmix.config.section import Count, Section
 
 
 def with_adam(values: Any, xent_rate: float = 3e-3) -> Any:
@@ -36,7 +36,7 @@ class StageConfig(Section):
     objective: ObjectiveConfig
     optimizer: OptimizerConfig
     epochs: PositiveFloat | None = None
-    steps: PositiveInt | None = None
+    steps: Count | None = None
     accumulate: Annotated[int, Field(ge=1, le=1024)] = 1
     validate_every: PositiveInt | None = None
 

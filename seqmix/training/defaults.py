@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from seqmix.config import Config
 from seqmix.config.data import TokenizerConfig
 from seqmix.config.objectives import PolicyConfig, Prefixed, ScheduledSamplingConfig, XentConfig
+from seqmix.config.section import MAX_COUNT
 from seqmix.config.stages import StageConfig
 from seqmix.data.batches import Batcher
 from seqmix.data.parallel import Parallel
@@ -94,6 +95,8 @@ def count_steps(stage: StageConfig, batcher: Batcher) -> int:
         return stage.steps
     epoch = batcher.batches_per_epoch / stage.accumulate
     if stage.epochs:
+        if stage.epochs * epoch > MAX_COUNT:
+            raise SeqmixError(f"epochs: {stage.epochs:g} would take over {MAX_COUNT:,} updates.")
         return math.ceil(stage.epochs * epoch)
     # A small corpus needs more passes.
     epochs, least = (6, 1000) if isinstance(stage.objective, XentConfig) else (2, 300)

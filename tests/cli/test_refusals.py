@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import subprocess
+import sys
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -54,6 +56,8 @@ LONG = b"a " * 4001 + b"\nb\n"
         ({"de": LONG}, ["model.kind=transformer"], "Line 1 has over 4,000 tokens, in data.valid"),
         ({"en": LONG}, ["model.kind=transformer", "data.max_length=9999"], "over 4,000 tokens"),
         ({}, ["model.width=1000000"], "too many to train in"),
+        ({}, ["stages.0.steps=3000000000"], "steps: should be less than or equal to 2147483647"),
+        ({}, ["stages.0.epochs=1e30"], "would take over 2,147,483,647 updates"),
         ({}, ["evaluation.beam=1001"], "less than or equal to 1000"),
     ],
 )
@@ -74,6 +78,18 @@ def test_translate_needs_plain_text_and_passes_over_surplus_blank_lines(trained,
         assert message in capsys.readouterr().err
     assert main(["translate", str(trained.path), f"{tmp_path}/de", f"--score={tmp_path}/en"]) == 0
     assert capsys.readouterr().out == f"{trained.log_probs(['hund'], ['dog'])[0]:.4f}\n"
+
+
+def test_a_beam_past_the_limit_is_refused_before_the_input_is_read(trained, capsys):
+    assert main(["translate", str(trained.path), "--beam", "1001"]) == 1
+    assert capsys.readouterr().err.startswith("seqmix: beam must be a whole number from 1 to 1000")
+
+
+def test_a_file_past_the_limit_is_refused_in_less_memory_than_it_would_take(tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(b"word " * 2_000_000) * 500)
+    capped = ["sh", "-c", 'ulimit -d 3000000; exec "$0" -m seqmix score a.gz --ref a.gz']
+    done = subprocess.run([*capped, sys.executable], cwd=tmp_path, capture_output=True)
+    assert b"a.gz, line 1: over 4,000,000 bytes" in done.stderr
 
 
 def test_references_without_text_give_no_score(tmp_path, capsys):

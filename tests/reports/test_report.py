@@ -12,6 +12,8 @@ import pytest
 
 from seqmix import SeqmixError, read_report
 from seqmix.config import as_config
+from seqmix.reports.formats import FORMATS
+from seqmix.reports.sheets import Sheet
 from seqmix.scoring.statistics import Formula
 from seqmix.store import Entry, Evidence, Example, Manifest, RunFolder, SweepFolder
 
@@ -200,6 +202,8 @@ def test_a_users_text_stays_text_in_every_form(tmp_path):
     assert len(rows) == 4 and len({len(re.findall(r"(?<!\\)\|", row)) for row in rows}) == 1
     assert r"\<script\>x\</script\> \| 50% \\input{a_b} \*\$x\$\*" in rows[-1]
     assert r"50\% \textbackslash{}input\{a\_b\} {*}\$x\$" in report.render("latex")
+    header = FORMATS["latex"].sheet(Sheet(["--fast `a''"], [], 1))[2]
+    assert header == r"-{}-fast \textasciigrave{}a'{}' \\"
 
 
 def test_a_folder_that_is_not_ours_is_neither_read_nor_overwritten(study):
