@@ -15,7 +15,8 @@ UV := .venv-uv/bin/uv
 # With bytecode, as pip installs. Where Python may not write any, each import would take seconds.
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 # uv downloads a Python that it cannot find, and does not look among those of pyenv.
-export PATH := $(PATH)$(subst $() /,:/, $(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/*/bin))
+PYENV_BINS := $(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/*/bin)
+export PATH := $(PATH)$(subst $() ,,$(addprefix :,$(PYENV_BINS)))
 export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 
 EXPERIMENTS := multi30k multi30k-best multi30k_raw tatoeba reuters openmoji
@@ -104,12 +105,13 @@ gpu-check:
 		--keep-going bench multi30k test
 
 $(UV):
-	python3 -m venv .venv-uv
+	$(or $(shell command -v $(PYTHON)),python3) -m venv .venv-uv
 	.venv-uv/bin/pip install --quiet uv
 
 $(VENV)/installed: pyproject.toml | $(UV)
 	$(UV) venv --quiet --seed --allow-existing --python $(PYTHON) $(VENV)
-	$(if $(OLDEST),$(INSTALL) --python $(VENV)/bin/python --resolution lowest-direct -r pyproject.toml)
+	$(if $(OLDEST),$(INSTALL) --python $(VENV)/bin/python --resolution lowest-direct \
+		--requirements pyproject.toml --extra slurm --extra tensorboard)
 	$(INSTALL) --python $(VENV)/bin/python --editable ".[$(EXTRAS)]"
 	touch $@
 

@@ -26,7 +26,8 @@ def site(tmp_path_factory):
 
 def test_it_has_every_file_the_licence_and_the_command(site):
     def files(folder):
-        return {x.relative_to(folder) for x in folder.glob("seqmix/**/*.*") if x.suffix != ".pyc"}
+        found = folder.glob("seqmix/**/[!.]*.*")
+        return {x.relative_to(folder) for x in found if x.suffix != ".pyc"}
 
     assert Path("seqmix/py.typed") in files(site) == files(ROOT)
     (wheel,) = distributions(path=[str(site)])
