@@ -22,7 +22,7 @@ def read_columns(path: Path, config: TableConfig) -> list[list[str]]:
         if isinstance(row, dict):  # it names its own fields
             source, *targets = (_field(row, str(column), place) for column in columns)
         else:
-            cells = [str(cell).strip() for cell in row]
+            cells = [" ".join(str(cell).split()) for cell in row]
             if header is None:
                 header = [] if config.header is False else cells
                 indices = [_index(column, header, len(row), place) for column in columns]
@@ -72,7 +72,7 @@ def _index(column: Column, header: list[str], width: int, place: str) -> int:
         if column > width:
             raise SeqmixError(f"{place}: there are {width} columns, so none is number {column}.")
         return column - 1
-    if column not in header:
+    if (column := " ".join(column.split())) not in header:
         advice = suggestion(column, header) if header else "Without a header, give its number."
         raise SeqmixError(f"{place}: no column is named '{column}'. {advice}")
     if header.count(column) > 1:

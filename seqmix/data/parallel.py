@@ -42,13 +42,15 @@ class Parallel(NamedTuple):
         return Parallel([self.sources[i] for i in indices], references)
 
     def source_keys(self) -> list[str]:
-        """A string for each source, equal where the sources are."""
+        """A string for each source, equal where the model would read the same."""
         if isinstance(self.sources, np.ndarray):
             return [hashlib.sha256(x.astype("<f4").tobytes()).hexdigest() for x in self.sources]
-        return self.sources
+        return [" ".join(line.split()) for line in self.sources]
 
     def fingerprint(self) -> str:
-        lines = chain(self.source_keys(), *self.references)
+        """Of the text as it stands, which is how a user's reward gets it."""
+        sources = self.sources if isinstance(self.sources, list) else self.source_keys()
+        lines = chain(sources, *self.references)
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 

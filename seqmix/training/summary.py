@@ -1,11 +1,9 @@
 """What training says about its data before it starts."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from seqmix.data.corpus import Corpus
 from seqmix.data.features import Scaler
-from seqmix.data.parallel import Parallel
 from seqmix.data.ragged import Ragged
 from seqmix.data.tokenizer import Tokenizer
 from seqmix.tokens import UNKNOWN
@@ -50,11 +48,8 @@ def _describe_side(tokenizer: Tokenizer | Scaler, train: Any, valid: Any) -> str
 
 
 def _overlaps(corpus: Corpus) -> list[str]:
-    def keys(split: Parallel) -> Iterator[str]:
-        return (" ".join(key.split()) for key in split.source_keys())
-
-    held_out = {name: list(keys(split)) for name, split in corpus.held_out.items()}
-    seen = {key for its in held_out.values() for key in its}.intersection(keys(corpus.train))
+    held_out = {name: split.source_keys() for name, split in corpus.held_out.items()}
+    seen = set().union(*held_out.values()).intersection(corpus.train.source_keys())
     return [
         f"warning: data.train also has {count:,} of the {len(its):,} sources of data.{name}"
         for name, its in held_out.items()

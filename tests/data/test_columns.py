@@ -26,6 +26,11 @@ def read(folder, name, text, keys):
     )
 
 
+def test_any_white_space_in_a_header_is_a_space(tmp_path):
+    keys = {"source_column": "in German", "target_column": "en"}
+    assert read(tmp_path, "a.tsv", "n\ten\tin\xa0German\n" + TSV, keys) == EXPECTED
+
+
 @pytest.mark.parametrize(
     ("name", "text", "keys"),
     [

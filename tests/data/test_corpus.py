@@ -21,6 +21,12 @@ def test_held_out_sources_are_never_trained_on(tmp_path):
     assert set(zip(valid.sources, valid.targets, strict=True)) <= set(generate(200))
 
 
+def test_a_copy_with_other_white_space_is_held_out_with_its_source(tmp_path):
+    copies = [(source.replace(" ", "\xa0", 1) + " ", target) for source, target in generate(200)]
+    clean, untidy = (corpus_of(tmp_path, generate(200) + x) for x in (generate(200), copies))
+    assert untidy.held_out["valid"].targets == clean.held_out["valid"].targets
+
+
 def test_unusable_pairs_are_dropped_and_counted(tmp_path):
     pairs = [("a", "x"), (" ", "x"), ("a b c d", "x"), ("b", "x y z w"), ("a b c", "y")]
     corpus = corpus_of(tmp_path, pairs, max_length=3)
