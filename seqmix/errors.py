@@ -16,11 +16,11 @@ class DivergedError(SeqmixError):
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
-    choices = list(choices)
+    choices = list(filter(None, choices))
     if close := get_close_matches(str(word), choices, n=1):
         return f"Did you mean '{close[0]}'?"
     separator = "; " if any("," in choice for choice in choices) else ", "
-    return f"Choose from: {separator.join(choices)}."
+    return f"Choose from: {separator.join(choices)}." if choices else ""
 
 
 def check_whole(name: str, value: Any, least: int, most: int) -> None:

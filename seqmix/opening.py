@@ -10,7 +10,7 @@ from typing import IO
 from seqmix.errors import SeqmixError
 
 # Read as text, these would be told to change their encoding.
-_OTHER_FORMATS = (".7z", ".bz2", ".npz", ".parquet", ".tgz", ".xlsx", ".xz", ".zip", ".zst")
+_OTHER_FORMATS = (".bz2", ".npz", ".parquet", ".tar", ".tgz", ".xlsx", ".xz", ".zip", ".zst")
 
 
 def extension(name: str) -> str:
@@ -21,9 +21,9 @@ def extension(name: str) -> str:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
     """A file whose name ends in `.gz` is unpacked as it is read."""
-    if path.suffix.lower() in _OTHER_FORMATS:
+    if (suffix := extension(path.name)) in _OTHER_FORMATS:
         raise SeqmixError(
-            f"{path}: seqmix does not read {path.suffix} files. It reads text, TSV, JSON Lines "
+            f"{path}: seqmix does not read {suffix} files. It reads text, TSV, JSON Lines "
             "and .npy, either plain or as .gz."
         )
     try:

@@ -55,10 +55,14 @@ def run(arguments: Namespace) -> None:
     from seqmix.data.datasets import locate
     from seqmix.data.features import Scaler, read_features
     from seqmix.data.lines import all_lines, refuse_table, stream_lines
+    from seqmix.store import RunFolder
 
     way, options = _way_and_options(arguments)
     model = seqmix.load(arguments.run, arguments.stage, arguments.model)
     name = arguments.source or "standard input"
+    last = len(model.config.stages) - 1
+    if arguments.stage is None and not RunFolder(model.path).has_finished(last):
+        print(f"The run has not finished, and has got to stage {model.stage}.", file=sys.stderr)
 
     def blocks() -> Iterator[tuple[int, Any]]:
         with (

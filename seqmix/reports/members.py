@@ -23,6 +23,7 @@ class Member:
     seed: int | None
     state: str = "not started"  # or finished, unfinished, diverged, unreadable
     detail: str = ""
+    stages: int = 0  # in its config
     precision: str = ""
     search: str = ""  # the beam's settings, if it has one
     results: list[Record] = field(default_factory=list, repr=False)
@@ -83,14 +84,25 @@ def as_members(found: list[tuple[RunFolder, Entry]], by: Sequence[str] | None) -
         by = [] if found[0][1].arm is not None else [key for key in short if not is_rate(key)]
     for key in by:
         if key not in (*short, *short.values()):
-            raise SeqmixError(f"The grid has no key '{key}'. {suggestion(key, short)}")
+            hint = suggestion(key, short)
+            raise SeqmixError(f"Apart from the seed, the grid has no key '{key}'. {hint}")
     members = []
     for run, entry in found:
         tuned = {short[key]: value for key, value in entry.settings.items() if key in short}
         apart = {x: tuned.pop(x) for key, x in short.items() if {key, x} & {*by} and x in tuned}
         arm = ", ".join(filter(None, [entry.arm, describe(apart)])) or "all"
         members.append(_read(Member(run, arm, tuned, entry.settings.get("seed"))))
+    for seeds in grouped(members, lambda x: (x.arm, describe(x.settings))).values():
+        _wait_for_added_stages(seeds)
     return members
+
+
+def _wait_for_added_stages(seeds: list[Member]) -> None:
+    """A queued job's run does not yet know of a stage that the other seeds have been given."""
+    for member in seeds:
+        if member.is_finished and member.stages < max(x.stages for x in seeds):
+            member.state, member.yardstick = "unfinished", ()
+            member.detail = f"other seeds have a stage {member.stages}"
 
 
 def _read(member: Member) -> Member:
@@ -98,18 +110,17 @@ def _read(member: Member) -> Member:
     if not folder.is_run():
         return member
     try:
-        manifest, member.results, member.log = (
-            folder.manifest(),
-            folder.results(),
-            folder.metrics.read(),
-        )
+        manifest, member.results = folder.manifest(), folder.results()
+        # A run that is training may have begun another stage since its results were read.
+        member.log = [x for x in folder.metrics.read() if x["stage"] <= len(member.results)]
     except SeqmixError as error:
         member.state, member.detail = "unreadable", str(error)
         return member
     member.seed, member.precision = manifest.config.seed, manifest.config.precision
     if (evaluation := manifest.config.evaluation).beam:
         member.search = f"Beam {evaluation.beam}, alpha {evaluation.alpha:g}"
-    if len(member.results) == len(manifest.config.stages):
+    member.stages = len(manifest.config.stages)
+    if len(member.results) == member.stages:
         member.state = "finished"
         member.yardstick = (
             str(manifest.config.evaluation.metric),
@@ -128,10 +139,10 @@ def _read(member: Member) -> Member:
 
 def _as_entries(runs: list[RunFolder]) -> tuple[list[tuple[RunFolder, Entry]], list[str]]:
     """Runs that differ only in seeds and rates are an arm, named by what their names share."""
-    manifests, notes = {}, []
+    manifests, finished, notes = {}, {}, []
     for run in runs:
         try:
-            manifests[run] = run.manifest()
+            manifests[run], finished[run] = run.manifest(), len(run.results())
         except SeqmixError as error:
             notes.append(f"{error} It is left out.")
     if not manifests:
@@ -154,7 +165,7 @@ def _as_entries(runs: list[RunFolder]) -> tuple[list[tuple[RunFolder, Entry]], l
         keys = dict.fromkeys(key for run in arm for key in settings[run])
         varied = [key for key in keys if len({settings[x].get(key) for x in arm}) > 1]
         for alike in grouped(arm, lambda run: frozenset(settings[run].items())).values():
-            first, *copies = sorted(alike, key=lambda run: -len(run.results()))
+            first, *copies = sorted(alike, key=lambda run: -finished[run])
             found.append(
                 (first, Entry(first.path.name, name, {k: settings[first].get(k) for k in varied}))
             )

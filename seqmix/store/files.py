@@ -73,11 +73,22 @@ def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
     write_atomically(path, text.encode(errors="backslashreplace"))  # a path may not be UTF-8
 
 
-def read_json(path: Path) -> Any:
+@contextmanager
+def reading(path: Path, damage: type[Exception] = ValueError) -> Iterator[None]:
+    """Whatever goes wrong inside is put down to this file."""
     try:
+        yield
+    except FileNotFoundError:
+        raise SeqmixError(f"{path} is missing.") from None
+    except OSError as error:
+        raise SeqmixError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except (ValueError, KeyError, TypeError, damage) as error:
+        raise SeqmixError(f"{path} is damaged: {error}.") from None
+
+
+def read_json(path: Path) -> Any:
+    with reading(path):
         return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise SeqmixError(f"{path} is missing or damaged: {error}") from None
 
 
 class Log:

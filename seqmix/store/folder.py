@@ -17,6 +17,7 @@ from seqmix.store.files import (
     Say,
     claim_folder,
     read_json,
+    reading,
     refuse_taken,
     write_atomically,
     write_json,
@@ -91,8 +92,9 @@ class RunFolder:
         return self.best_path(stage).exists()
 
     def stage_with_weights(self, stage: int | None = None) -> int:
-        """`stage`, or by default the latest."""
-        stages = [i for i in range(len(self.manifest().config.stages)) if self.has_best(i)]
+        """`stage`, or by default the latest. One that has finished counts, if it has lost them."""
+        count = len(self.manifest().config.stages)
+        stages = [i for i in range(count) if self.has_best(i) or self.has_finished(i)]
         if not stages:
             raise SeqmixError(f"{self.path} has no weights yet.")
         if stage is not None and stage not in stages:
@@ -110,7 +112,8 @@ class RunFolder:
         write_atomically(self.stage_path(stage) / f"{split}.txt", text.encode())
 
     def outputs(self, stage: int, split: str) -> list[str]:
-        return (self.stage_path(stage) / f"{split}.txt").read_bytes().decode().split("\n")[:-1]
+        with reading(path := self.stage_path(stage) / f"{split}.txt"):
+            return path.read_bytes().decode().split("\n")[:-1]
 
     def save_evidence(self, stage: int, split: str, evidence: Evidence) -> None:
         write_evidence(self.stage_path(stage) / f"{split}.json", evidence)
@@ -123,11 +126,15 @@ class RunFolder:
     def finish_stage(self, stage: int, result: Record) -> None:
         write_json(self.stage_path(stage) / _RESULT, result)
 
+    def has_finished(self, stage: int) -> bool:
+        return (self.stage_path(stage) / _RESULT).exists()
+
     def results(self) -> list[Record]:
         """The result of each stage that has finished."""
         results: list[Record] = []
-        while (path := self.stage_path(len(results)) / _RESULT).exists():
-            results.append(read_json(path))
+        # A stage that was followed by another had finished, so its result must not be missing.
+        while self.has_best(len(results) + 1) or self.has_finished(len(results)):
+            results.append(read_json(self.stage_path(len(results)) / _RESULT))
         return results
 
     def divergence(self) -> Record | None:
@@ -136,7 +143,7 @@ class RunFolder:
 
     def is_past(self, stage: int) -> bool:
         """Whether this stage has finished, or never will, as it or an earlier one diverged."""
-        if (self.stage_path(stage) / _RESULT).exists():
+        if self.has_finished(stage):
             return True
         record = self.divergence()
         return record is not None and record["stage"] <= stage
@@ -149,6 +156,7 @@ class RunFolder:
 
     def adopt(self, donor: "RunFolder", stage: int) -> None:
         """Copy a stage that has finished or diverged in a run that is the same up to there."""
+        donor.best(stage)  # damaged weights must not spread
         result = donor.stage_path(stage) / _RESULT
         for path in sorted(set(donor.stage_path(stage).iterdir()) - {result}):
             write_atomically(self.stage_path(stage) / path.name, path.read_bytes())

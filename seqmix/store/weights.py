@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from seqmix.errors import SeqmixError
-from seqmix.store.files import write_atomically
+from seqmix.store.files import reading, write_atomically
 
 
 class Best(NamedTuple):
@@ -33,15 +32,13 @@ def write_best(path: Path, best: Best) -> None:
 
 
 def read_best(path: Path) -> Best:
-    try:
+    with reading(path, safetensors.SafetensorError):
         with safetensors.safe_open(path, "numpy") as file:
             weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             stored = file.metadata()
         if "checksum" in stored and stored["checksum"] != _seal(weights):  # from format 3 on
             raise ValueError("wrong checksum")
         return Best(weights, int(stored["step"]), float(stored["score"]))
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise SeqmixError(f"{path} is damaged: {error}") from None
 
 
 def _seal(weights: dict[str, np.ndarray]) -> str:

@@ -57,6 +57,7 @@ class Member:
         if not self.folder.is_run():
             return self.manifest
         before = self.folder.manifest()
+        self.folder.results()  # a lost one must not have its stage trained again, under later ones
         refuse_changes(str(self.folder.path), before, self.manifest, self.vouched)
         return self.manifest.model_copy(update={"versions": before.versions})
 

@@ -32,7 +32,7 @@ def check_room(shapes: Params) -> None:
     weights, memory = sum(x.size for x in jax.tree.leaves(shapes)), total_memory()
     if _BYTES_A_WEIGHT * weights > memory:
         raise SeqmixError(
-            f"The model has {weights:,} weights, too many to train in {memory / 2**30:.0f} GiB of "
+            f"The model has {weights:,} weights, too many to train in {memory / 2**30:.3g} GiB of "
             "memory. Lower model.width or data.tokenizer.max_size."
         )
 

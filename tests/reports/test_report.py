@@ -2,6 +2,7 @@ import base64
 import csv
 import io
 import re
+import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -204,6 +205,17 @@ def test_a_users_text_stays_text_in_every_form(tmp_path):
     assert r"50\% \textbackslash{}input\{a\_b\} {*}\$x\$" in report.render("latex")
     header = FORMATS["latex"].sheet(Sheet(["--fast `a''"], [], 1))[2]
     assert header == r"-{}-fast \textasciigrave{}a'{}' \\"
+
+
+def test_a_seed_that_lacks_an_added_stage_is_not_averaged_with_the_others(tmp_path):
+    run = SweepFolder(write_sweep(tmp_path, {("a", 0.1): [(30, 30), (40, 40)]})).run("1")
+    manifest = run.manifest()
+    config = manifest.config.model_copy(update={"stages": manifest.config.stages * 2})
+    run.save_manifest(manifest.model_copy(update={"config": config}))
+    shutil.copytree(run.stage_path(0), run.stage_path(1))
+    report = read_report(tmp_path)
+    assert [(x["seeds"], x["valid"]) for x in report.arms] == [(1, 40)]
+    assert "other seeds have a stage 1" in report.render()
 
 
 def test_a_folder_that_is_not_ours_is_neither_read_nor_overwritten(study):
