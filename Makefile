@@ -22,7 +22,7 @@ export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 EXPERIMENTS := multi30k multi30k-best multi30k_raw tatoeba reuters openmoji
 
 .PHONY: demo test lint $(EXPERIMENTS) paper methods optimizers reward-check notebooks kills
-.PHONY: install-check
+.PHONY: examples install-check
 .PHONY: bench bench-training bench-peers bench-commands bench-methods bench-sweeps
 .PHONY: bench-race bench-sizes bench-optimizers gpu gpu-check
 .NOTPARALLEL:
@@ -31,7 +31,10 @@ demo: $(SETUP)
 	$(RUN) -m seqmix demo
 
 test: $(SETUP)
-	$(RUN) -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	$(RUN) -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m "not example"
+
+examples: $(SETUP)
+	$(RUN) -m pytest -q -n 2 -m example
 
 kills: $(SETUP)
 	$(RUN) -m pytest -q -n 2 tests/cli/test_failures.py -k random_moments --kills 20
@@ -39,7 +42,7 @@ kills: $(SETUP)
 install-check: $(UV)
 	UV=$(abspath $(UV)) .ci/install-check
 
-# Stores fresh outputs in them. The tests run them too, and store nothing.
+# Stores fresh outputs in them. `examples` runs them too, and stores nothing.
 notebooks: $(VENV)/installed
 	PATH="$(abspath $(VENV))/bin:$$PATH" jupyter execute --inplace notebooks/*.ipynb
 
@@ -102,7 +105,7 @@ gpu: $(SETUP)
 gpu-check:
 	$(MAKE) VENV=.venv-cuda EXTRAS=dev,cuda gpu
 	$(MAKE) VENV=.venv-cuda RUNS=runs/gpu SWEEP_SIZES="--seeds 8 --side-by-side 32" \
-		--keep-going bench multi30k test
+		--keep-going bench multi30k test examples
 
 $(UV):
 	$(or $(shell command -v $(PYTHON)),python3) -m venv .venv-uv

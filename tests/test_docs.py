@@ -43,6 +43,7 @@ def code_in(*pages):
     return " ".join(re.findall(r"`+([^`]+)`+", "".join(texts)))
 
 
+@pytest.mark.example
 @pytest.mark.parametrize("page", ["usage.md", "optimizers.md", "sweeps.md"])
 def test_the_python_examples_run(page, tmp_path, monkeypatch, one_bucket):
     monkeypatch.chdir(tmp_path)

@@ -14,6 +14,7 @@ CLAIMS = {
 }
 
 
+@pytest.mark.example
 @pytest.mark.parametrize(
     "path", sorted(Path(__file__).parents[1].glob("notebooks/*")), ids=lambda x: x.stem
 )

@@ -37,6 +37,7 @@ def test_it_has_every_file_the_licence_and_the_command(site):
     assert f"# Changelog\n\n## {wheel.version}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
 
 
+@pytest.mark.example
 def test_its_demo_compares_mixer_with_an_equal_control(site, tmp_path):
     environment = usual_compiler() | {"PYTHONPATH": str(site)}
     done = seqmix_command("demo", "--out", "demo", env=environment, cwd=tmp_path)
