@@ -20,9 +20,8 @@ CLAIMS = {
 )
 def test_it_runs_and_shows_what_it_says(path, tmp_path, monkeypatch):
     monkeypatch.delenv("SEQMIX_DATA", raising=False)
-    monkeypatch.setenv(
-        "XLA_FLAGS", os.environ["XLA_FLAGS"].replace("level=0", "level=1")
-    )  # to run fast
+    # They train for long enough to repay some optimising.
+    monkeypatch.setenv("XLA_FLAGS", os.environ["XLA_FLAGS"].replace("level=0", "level=1"))
     notebook = nbformat.read(path, 4)
     notebook.cells.append(nbformat.v4.new_code_cell(CLAIMS[path.stem]))
     execute(notebook, cwd=tmp_path)
