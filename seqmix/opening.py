@@ -10,7 +10,7 @@ from typing import IO
 from seqmix.errors import SeqmixError
 
 # Read as text, these would be told to change their encoding.
-_OTHER_FORMATS = (".bz2", ".npz", ".parquet", ".tar", ".tgz", ".xlsx", ".xz", ".zip", ".zst")
+_OTHER_FORMATS = (".7z", ".bz2", ".npz", ".parquet", ".tar", ".tgz", ".xlsx", ".xz", ".zip", ".zst")
 
 
 def extension(name: str) -> str:

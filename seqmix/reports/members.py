@@ -92,17 +92,22 @@ def as_members(found: list[tuple[RunFolder, Entry]], by: Sequence[str] | None) -
         apart = {x: tuned.pop(x) for key, x in short.items() if {key, x} & {*by} and x in tuned}
         arm = ", ".join(filter(None, [entry.arm, describe(apart)])) or "all"
         members.append(_read(Member(run, arm, tuned, entry.settings.get("seed"))))
-    for seeds in grouped(members, lambda x: (x.arm, describe(x.settings))).values():
-        _wait_for_added_stages(seeds)
+    _wait_for_added_stages(members)
     return members
 
 
-def _wait_for_added_stages(seeds: list[Member]) -> None:
-    """A queued job's run does not yet know of a stage that the other seeds have been given."""
-    for member in seeds:
-        if member.is_finished and member.stages < max(x.stages for x in seeds):
-            member.state, member.yardstick = "unfinished", ()
-            member.detail = f"other seeds have a stage {member.stages}"
+def _wait_for_added_stages(members: list[Member]) -> None:
+    """A queued job's run does not yet know of a stage that other seeds and rates have got."""
+
+    def method(member: Member) -> tuple[str, str]:
+        return member.arm, describe({k: x for k, x in member.settings.items() if not is_rate(k)})
+
+    for alike in grouped(members, method).values():
+        most = max(member.stages for member in alike)
+        for member in alike:
+            if member.is_finished and member.stages < most:
+                member.state, member.yardstick = "unfinished", ()
+                member.detail = f"other runs have a stage {member.stages}"
 
 
 def _read(member: Member) -> Member:
@@ -139,14 +144,15 @@ def _read(member: Member) -> Member:
 
 def _as_entries(runs: list[RunFolder]) -> tuple[list[tuple[RunFolder, Entry]], list[str]]:
     """Runs that differ only in seeds and rates are an arm, named by what their names share."""
-    manifests, finished, notes = {}, {}, []
+    manifests, finished, errors = {}, {}, []
     for run in runs:
         try:
             manifests[run], finished[run] = run.manifest(), len(run.results())
         except SeqmixError as error:
-            notes.append(f"{error} It is left out.")
+            errors.append(error)
     if not manifests:
-        raise SeqmixError(notes[0])
+        raise errors[0]
+    notes = [f"{error} Its run is left out." for error in errors]
     settings = {run: all_settings(manifest.config) for run, manifest in manifests.items()}
 
     def method(run: RunFolder) -> frozenset:

@@ -104,7 +104,7 @@ class Table:
                 )
                 yield f"{arm.name}: no setting was free of divergence, so {untested}."
             elif chosen.finished and chosen.statistics(self.split, chosen.finished) is None:
-                yield f"{arm.name}: a run holds no statistics to test, as in format 1."
+                yield f"{arm.name}: not tested, as a run has no {self.split}.json, like format 1."
             if arm in self.gains and not self.gains[arm].has_seeds:
                 yield f"{arm.name}: with one seed, the interval leaves out the luck of training."
         runs = (run for arm in self.arms for run in arm.chosen.finished.values())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmix.scoring.statistics import Formula
-from seqmix.store.files import read_json, write_json
+from seqmix.store.files import read_json, reading, write_json
 
 
 class Example(NamedTuple):
@@ -27,9 +27,10 @@ def write_evidence(path: Path, evidence: Evidence) -> None:
 
 
 def read_evidence(path: Path) -> Evidence:
-    stored = read_json(path)
-    return Evidence(
-        Formula(stored["forms"], stored["weights"]),
-        np.array(stored["statistics"], float),
-        [Example(*pair) for pair in stored["examples"]],
-    )
+    with reading(path):
+        stored = read_json(path)
+        return Evidence(
+            Formula(stored["forms"], stored["weights"]),
+            np.array(stored["statistics"], float),
+            [Example(*pair) for pair in stored["examples"]],
+        )

@@ -1,5 +1,6 @@
 """A run folder."""
 
+import shutil
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -26,7 +27,7 @@ from seqmix.store.migrations import FORMAT, migrate
 from seqmix.store.weights import Best, read_best, write_best
 
 BEAM = "_beam"  # after a split's name, for what beam search made of it
-_MANIFEST, _RESULT = "run.json", "result.json"
+_MANIFEST, _RESULT, _BEST = "run.json", "result.json", "best.safetensors"
 
 
 class Manifest(BaseModel):
@@ -86,7 +87,7 @@ class RunFolder:
         return self.path / "stages" / str(stage)
 
     def best_path(self, stage: int) -> Path:
-        return self.stage_path(stage) / "best.safetensors"
+        return self.stage_path(stage) / _BEST
 
     def has_best(self, stage: int) -> bool:
         return self.best_path(stage).exists()
@@ -131,15 +132,16 @@ class RunFolder:
 
     def results(self) -> list[Record]:
         """The result of each stage that has finished."""
-        results: list[Record] = []
-        # A stage that was followed by another had finished, so its result must not be missing.
-        while self.has_best(len(results) + 1) or self.has_finished(len(results)):
-            results.append(read_json(self.stage_path(len(results)) / _RESULT))
-        return results
+        files = (x for name in (_BEST, _RESULT) for x in self.path.glob(f"stages/*/{name}"))
+        last = max((int(x.parent.name) for x in files if x.parent.name.isdecimal()), default=0)
+        # A stage that another followed had finished, so its result must not be missing.
+        count = last + self.has_finished(last)
+        return [read_json(self.stage_path(stage) / _RESULT) for stage in range(count)]
 
     def divergence(self) -> Record | None:
-        """The line of the log that says so, if the run ended by diverging."""
-        return next((r for r in self.metrics.read()[-1:] if r["kind"] == "diverged"), None)
+        """The line of the log that says so, if the run diverged in a stage that is still there."""
+        last = (r for r in self.metrics.read()[-1:] if r["kind"] == "diverged")
+        return next((r for r in last if self.has_best(r["stage"])), None)
 
     def is_past(self, stage: int) -> bool:
         """Whether this stage has finished, or never will, as it or an earlier one diverged."""
@@ -175,6 +177,7 @@ class RunFolder:
             raise SeqmixError(f"{branch.path} exists already.")
         draft = RunFolder(branch.path.with_name(branch.path.name + PARTIAL))
         with draft.claim():
+            shutil.rmtree(draft.path / "stages", ignore_errors=True)  # of a try that failed
             config = manifest.config.model_copy(update={"stages": manifest.config.stages[:stages]})
             draft.save_manifest(manifest.model_copy(update={"config": config}))
             draft.save_tokenizers(self.tokenizers())

@@ -32,7 +32,8 @@ def write_best(path: Path, best: Best) -> None:
 
 
 def read_best(path: Path) -> Best:
-    with reading(path, safetensors.SafetensorError):
+    # Opened here too, as safetensors takes any file that it cannot open for a missing one.
+    with reading(path, safetensors.SafetensorError), path.open("rb"):
         with safetensors.safe_open(path, "numpy") as file:
             weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             stored = file.metadata()

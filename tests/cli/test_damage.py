@@ -37,7 +37,8 @@ def test_a_lost_result_does_not_have_its_stage_trained_under_a_later_one(
         "seqmix: run/stages/0/result.json is missing.\n",
     )
     assert seqmix.load("run").metrics == trained.metrics
-    assert "result.json is missing" in command("report run")[1]
+    (tmp_path / "run/stages/1/best.safetensors").unlink()
+    assert command("report run") == (1, "seqmix: run/stages/0/result.json is missing.\n")
 
 
 def test_damaged_outputs_are_named_and_can_be_made_again(command, trained, tmp_path):
@@ -57,7 +58,20 @@ def test_a_run_without_its_later_stages_counts_as_unfinished(command):
     assert member.state == "unfinished" and {x["stage"] for x in member.log} == {0}
 
 
-def test_damaged_weights_are_not_copied_to_another_run(command, tmp_path):
-    (tmp_path / "run/stages/0/best.safetensors").write_bytes(b"")
-    with pytest.raises(SeqmixError, match=r"run/stages/0/best\.safetensors is damaged"):
-        RunFolder("run").branch("branch", stages=1)
+def test_damaged_weights_are_not_copied_to_another_run(command):
+    run = RunFolder("run")
+    shutil.copytree(run.path, "branch.partial")  # as a failed try may leave it
+    run.best_path(1).write_bytes(b"")
+    with pytest.raises(SeqmixError, match=r"run/stages/1/best\.safetensors is damaged"):
+        run.branch("branch", stages=2)
+    run.branch("branch", stages=1)
+    assert RunFolder("branch").results() == run.results()[:1]
+
+
+def test_a_stage_that_diverged_is_due_again_once_it_is_deleted(command):
+    run = RunFolder("run")
+    (run.stage_path(1) / "result.json").unlink()
+    run.metrics.append({"kind": "diverged", "stage": 1, "step": 40})
+    assert run.is_past(1)
+    shutil.rmtree(run.stage_path(1))
+    assert not run.is_past(1)

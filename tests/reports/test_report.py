@@ -215,7 +215,7 @@ def test_a_seed_that_lacks_an_added_stage_is_not_averaged_with_the_others(tmp_pa
     shutil.copytree(run.stage_path(0), run.stage_path(1))
     report = read_report(tmp_path)
     assert [(x["seeds"], x["valid"]) for x in report.arms] == [(1, 40)]
-    assert "other seeds have a stage 1" in report.render()
+    assert "other runs have a stage 1" in report.render()
 
 
 def test_a_folder_that_is_not_ours_is_neither_read_nor_overwritten(study):
