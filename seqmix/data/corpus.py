@@ -73,7 +73,7 @@ def _usable(split: Parallel, config: DataConfig) -> tuple[Parallel, int, int]:
 
 def _hold_out(split: Parallel) -> tuple[Parallel, Parallel]:
     """Set a twentieth of the sources aside, with all their targets, whatever the run's seed."""
-    keys = split.source_keys()
+    keys = list(split.source_keys())
     distinct = list(dict.fromkeys(keys))
     if len(distinct) < 2:
         raise SeqmixError("data.train has too few pairs to hold any out. Give data.valid.")

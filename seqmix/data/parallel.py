@@ -1,7 +1,7 @@
 """One split of the data: sources with their references, from files or from memory."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,11 +41,11 @@ class Parallel(NamedTuple):
             return Parallel(self.sources[indices], references)
         return Parallel([self.sources[i] for i in indices], references)
 
-    def source_keys(self) -> list[str]:
+    def source_keys(self) -> Iterator[str]:
         """A string for each source, equal where the model would read the same."""
         if isinstance(self.sources, np.ndarray):
-            return [hashlib.sha256(x.astype("<f4").tobytes()).hexdigest() for x in self.sources]
-        return [" ".join(line.split()) for line in self.sources]
+            return (hashlib.sha256(x.astype("<f4").tobytes()).hexdigest() for x in self.sources)
+        return (" ".join(line.split()) for line in self.sources)
 
     def fingerprint(self) -> str:
         """Of the text as it stands, which is how a user's reward gets it."""

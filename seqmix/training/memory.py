@@ -3,6 +3,7 @@
 import ctypes
 import platform
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import jax
@@ -50,5 +51,5 @@ def _group_limits() -> Iterator[int]:
         own = Path(group.lstrip("/"))
         for level in (own, *own.parents) if controller in _LIMIT_FILES else ():
             file = _GROUPS / controller / level / _LIMIT_FILES[controller]
-            if file.exists() and (limit := file.read_text().strip()) != "max":
-                yield int(limit)
+            with suppress(OSError, ValueError):  # it is out of sight, or says `max`
+                yield int(file.read_text())

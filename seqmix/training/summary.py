@@ -48,7 +48,7 @@ def _describe_side(tokenizer: Tokenizer | Scaler, train: Any, valid: Any) -> str
 
 
 def _overlaps(corpus: Corpus) -> list[str]:
-    held_out = {name: split.source_keys() for name, split in corpus.held_out.items()}
+    held_out = {name: list(split.source_keys()) for name, split in corpus.held_out.items()}
     seen = set().union(*held_out.values()).intersection(corpus.train.source_keys())
     return [
         f"warning: data.train also has {count:,} of the {len(its):,} sources of data.{name}"
