@@ -8,11 +8,11 @@ from seqmix.config.data import DataConfig, Location
 from seqmix.config.hardware import HardwareConfig
 from seqmix.config.metrics import MetricConfig
 from seqmix.config.models import LstmConfig, ModelConfig, TransformerConfig
-from seqmix.config.section import Section
+from seqmix.config.section import MAX_COUNT, Section
 from seqmix.config.stages import StageConfig, with_adam
 from seqmix.words import Tokenize, Words
 
-MAX_SEED = 2**31 - 1
+MAX_SEED = MAX_COUNT
 MAX_BEAM, MAX_ALPHA = 1000, 10
 
 

@@ -22,11 +22,11 @@ def read_columns(path: Path, config: TableConfig) -> list[list[str]]:
         if isinstance(row, dict):  # it names its own fields
             source, *targets = (_field(row, str(column), place) for column in columns)
         else:
-            cells = [" ".join(str(cell).split()) for cell in row]
             if header is None:
-                header = [] if config.header is False else cells
+                header = [] if config.header is False else list(map(_as_name, row))
                 indices = [_index(column, header, len(row), place) for column in columns]
-            if cells == header:  # which stands again where files were joined
+            # The header stands again where files were joined.
+            if header and all(_as_name(x) == name for x, name in zip(row, header, strict=True)):
                 continue
             source, *targets = (row[index] for index in indices)
         texts = [source, *(x for cell in targets for x in (cell if type(cell) is list else [cell]))]
@@ -65,6 +65,10 @@ def _parse(line: str, place: str) -> Row:
     return row
 
 
+def _as_name(cell: Any) -> str:
+    return " ".join(str(cell).split())
+
+
 def _index(column: Column, header: list[str], width: int, place: str) -> int:
     if width == 1:
         raise SeqmixError(f"{place}: there is only one column. A TSV file has tabs between them.")
@@ -72,7 +76,7 @@ def _index(column: Column, header: list[str], width: int, place: str) -> int:
         if column > width:
             raise SeqmixError(f"{place}: there are {width} columns, so none is number {column}.")
         return column - 1
-    if (column := " ".join(column.split())) not in header:
+    if (column := _as_name(column)) not in header:
         advice = suggestion(column, header) if header else "Without a header, give its number."
         raise SeqmixError(f"{place}: no column is named '{column}'. {advice}")
     if header.count(column) > 1:
